@@ -1,0 +1,1 @@
+"""An image-segmentation web service."""

@@ -1,0 +1,3 @@
+from segmentd.api.cli import main
+
+main(prog_name="segmentd")

@@ -1,0 +1,1 @@
+"""HTTP routes, errors, access rules and the command line."""

@@ -1,0 +1,53 @@
+"""A finished job's outputs as responses. A worker renders each the first time it is wanted."""
+
+import hashlib
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from segmentd.api.backend import backend_of
+from segmentd.api.forms import JOB_OUTPUT
+from segmentd.api.replies import JobReply
+from segmentd.api.submissions import Submission
+from segmentd.core.outputs.catalogue import OUTPUTS
+from segmentd.core.outputs.request import OutputRequest
+from segmentd.worker.records import Job, output_blob
+
+ANY_OUTPUT: dict[int | str, dict[str, Any]] = {
+    200: {
+        "description": "The output.",
+        "content": {output.media_type: {} for output in OUTPUTS.values()},
+    }
+}
+
+
+def server_timing(job: Job) -> dict[str, str]:
+    stages = job.outcome.timings_ms.items()
+    return {"Server-Timing": ", ".join(f"{stage};dur={ms:.2f}" for stage, ms in stages)}
+
+
+async def deliver(request: Request, job: Job, output: OutputRequest) -> Response:
+    if output.name == JOB_OUTPUT:
+        body = identity = JobReply.of(job).model_dump_json().encode()
+        media_type = "application/json"
+    else:  # An output never changes, so its name identifies it, and a 304 needs no read.
+        body, identity = None, f"{job.id}/{output_blob(output)}".encode()
+        media_type = OUTPUTS[output.name].media_type
+    etag = f'"{hashlib.sha256(identity).hexdigest()[:32]}"'
+    headers = {"ETag": etag, "Cache-Control": "private, no-cache"}
+    known = request.headers.get("if-none-match", "")
+    if request.method != "POST" and (etag in known or known == "*"):
+        return Response(status_code=304, headers=headers)
+    headers["Content-Disposition"] = f'inline; filename="{output.name}"'
+    return Response(body or await _fetch(request, job, output), 200, headers, media_type)
+
+
+async def _fetch(request: Request, job: Job, output: OutputRequest) -> bytes:
+    backend, blob = backend_of(request), output_blob(output)
+    try:
+        return await run_in_threadpool(backend.store.get, job.folder, blob)
+    except FileNotFoundError:
+        rendering = await run_in_threadpool(Submission(backend, job.owner).render, job, output)
+    await backend.result(rendering, {}, "It goes on rendering; ask again later.")
+    return await run_in_threadpool(backend.store.get, job.folder, blob)

@@ -1,0 +1,96 @@
+"""What clients get back as JSON."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from segmentd.api.forms import JOB_OUTPUT
+from segmentd.worker.records import Job, Problem, SegmentTask, Status, Upload
+from segmentd.worker.settings import Lane
+
+Metrics = dict[str, int | float | None]
+
+
+def job_url(job: Job) -> str:
+    return f"/v1/jobs/{job.id}"
+
+
+def _moment(timestamp: float) -> datetime:
+    return datetime.fromtimestamp(timestamp, UTC)
+
+
+class JobReply(BaseModel, title="Job"):
+    id: str
+    status: Status
+    config: dict[str, Any] = Field(description="With every default and automatic choice filled in.")
+    width: int
+    height: int
+    segments: int | None = Field(description="How many were made.")
+    details: dict[str, Any] = Field(description="The method's own findings.")
+    lane: Lane
+    estimated_seconds: float
+    queue_position: int | None = Field(description="While queued: how many jobs wait before it.")
+    metrics: Metrics | None
+    warnings: list[str]
+    timings_ms: dict[str, float]
+    error: Problem | None
+    created_at: datetime
+    expires_at: datetime | None = Field(description="Set when the job ends.")
+    outputs: dict[str, str] = Field(description="From name to URL, once the job has succeeded.")
+
+    @classmethod
+    def of(cls, job: Job, queue_position: int | None = None) -> "JobReply":
+        assert isinstance(job.task, SegmentTask)
+        outcome = job.outcome
+        width, height = outcome.size or job.size
+        names = [*outcome.outputs, JOB_OUTPUT] if job.status == "succeeded" else []
+        return cls(
+            id=job.id,
+            status=job.status,
+            config=job.task.config,
+            width=width,
+            height=height,
+            segments=outcome.segments,
+            details=outcome.details,
+            lane=job.lane,
+            estimated_seconds=round(job.estimated_seconds, 3),
+            queue_position=queue_position,
+            metrics=outcome.metrics,
+            warnings=outcome.warnings,
+            timings_ms={stage: round(ms, 2) for stage, ms in outcome.timings_ms.items()},
+            error=outcome.error,
+            created_at=_moment(job.created_at),
+            expires_at=None if job.expires_at is None else _moment(job.expires_at),
+            outputs={name: f"{job_url(job)}/{name}" for name in names},
+        )
+
+
+class ImageReply(BaseModel, title="Image"):
+    id: str
+    width: int
+    height: int
+    expires_at: datetime
+
+    @classmethod
+    def of(cls, upload: Upload) -> "ImageReply":
+        width, height = upload.size
+        expiry = _moment(upload.expires_at or 0)
+        return cls(id=upload.id, width=width, height=height, expires_at=expiry)
+
+
+class Evaluation(BaseModel):
+    metrics: Metrics
+    warnings: list[str]
+
+
+class MethodEntry(BaseModel):
+    name: str
+    summary: str
+    url: str
+    parameters: dict[str, Any] = Field(description="A JSON Schema.")
+
+
+class Catalogue(BaseModel):
+    methods: list[MethodEntry]
+    outputs: list[str]

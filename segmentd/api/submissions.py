@@ -1,0 +1,120 @@
+"""From a form to a queued job. Only headers are read here; workers decode the pixels.
+
+These functions block, so routes call them in a thread.
+"""
+
+import time
+from typing import BinaryIO
+
+from fastapi import HTTPException, UploadFile
+
+from segmentd.api.backend import Backend
+from segmentd.api.forms import EvaluateForm, ImageInputs, Inputs, TruthInputs
+from segmentd.core.errors import InputError
+from segmentd.core.outputs.catalogue import OUTPUTS
+from segmentd.core.outputs.request import OutputRequest
+from segmentd.core.pipeline import estimate_seconds
+from segmentd.core.reading.header import read_header
+from segmentd.core.reading.label_file import check_same_size, read_label_header
+from segmentd.core.registry import Config
+from segmentd.worker import records
+from segmentd.worker.records import EvaluateTask, Job, RenderTask, Scoring, SegmentTask, Upload
+
+_SCORING_SECONDS_PER_PIXEL = 20e-9
+
+
+class Submission:
+    def __init__(self, backend: Backend, owner: str) -> None:
+        self._backend, self._owner = backend, owner
+        self._max_pixels = backend.settings.max_image_pixels
+        self._files: dict[str, BinaryIO | Upload] = {}
+        self.position = 0
+
+    def segment(
+        self, form: Inputs, config: Config, output: OutputRequest | None, *, awaited: bool
+    ) -> Job:
+        if (size := self._add_image(form)) is None:
+            raise InputError(
+                "image: it is required, as in curl -F image=@photo.jpg; or give image_id."
+            )
+        scoring, pixels = self._add_truths(form, size, "the image"), size[0] * size[1]
+        seconds = estimate_seconds(config, pixels) + _scoring_seconds(scoring, pixels)
+        seconds += OUTPUTS[output.name].seconds_per_pixel * pixels if output else 0
+        task = SegmentTask(config=config.dump(), output=output, scoring=scoring)
+        return self._queue(task, size, seconds, awaited)
+
+    def evaluate(self, form: EvaluateForm) -> Job:
+        header = read_label_header(self._checked(form.labels), "labels", self._max_pixels)
+        size = header.width, header.height
+        self._files[records.UPLOADED_LABELS] = form.labels.file
+        if image_size := self._add_image(form):
+            check_same_size("image", image_size[::-1], "labels", size[::-1])
+        if not form.truth:
+            raise InputError("truth: at least one is required, as in curl -F truth=@mask.png.")
+        scoring = self._add_truths(form, size, "labels")
+        assert scoring is not None
+        task = EvaluateTask(has_image=image_size is not None, scoring=scoring)
+        return self._queue(task, size, 2 * _scoring_seconds(scoring, header.pixels), awaited=True)
+
+    def render(self, job: Job, output: OutputRequest) -> Job:
+        outcome = job.outcome
+        has_soft_map = "probability.png" in outcome.outputs
+        task = RenderTask(
+            job_id=job.id, count=outcome.segments or 0, has_soft_map=has_soft_map, output=output
+        )
+        seconds = OUTPUTS[output.name].seconds_per_pixel * job.size[0] * job.size[1]
+        return self._queue(task, job.size, seconds, awaited=True)
+
+    def upload(self, image: UploadFile) -> Upload:
+        header = read_header(self._checked(image), "image", self._max_pixels)
+        expiry = time.time() + self._backend.settings.keep_seconds
+        upload = Upload(owner=self._owner, size=(header.width, header.height), expires_at=expiry)
+        self._backend.intake.keep_upload(upload, image.file)
+        return upload
+
+    def _queue(
+        self, task: records.Task, size: tuple[int, int], seconds: float, awaited: bool
+    ) -> Job:
+        job = self._backend.plan(task, self._owner, size, seconds, awaited)
+        self.position = self._backend.intake.submit(job, self._files)
+        return job
+
+    def _checked(self, file: UploadFile) -> BinaryIO:
+        if (file.size or 0) > self._backend.settings.max_image_bytes:
+            raise HTTPException(413)
+        return file.file
+
+    def _add_image(self, form: ImageInputs) -> tuple[int, int] | None:
+        if form.image and form.image_id:
+            raise InputError("image, image_id: give one of the two, not both.")
+        if form.image_id:
+            upload = self._files[records.IMAGE] = self._backend.upload(form.image_id, self._owner)
+            return upload.size
+        if form.image is None:
+            return None
+        header = read_header(self._checked(form.image), "image", self._max_pixels)
+        self._files[records.IMAGE] = form.image.file
+        return header.width, header.height
+
+    def _add_truths(self, form: TruthInputs, size: tuple[int, int], scored: str) -> Scoring | None:
+        if not form.truth:
+            for name in "ignore", "object_color", "boundary_tolerance":
+                if getattr(form, name) != TruthInputs.model_fields[name].default:
+                    raise InputError(f"{name}: it applies to `truth`, and none was sent.")
+            return None
+        names = [f"truth {(file.filename or '')[:80]!r}" for file in form.truth]
+        for index, (name, file) in enumerate(zip(names, form.truth, strict=True)):
+            header = read_label_header(self._checked(file), name, self._max_pixels)
+            check_same_size(name, (header.height, header.width), scored, size[::-1])
+            self._files[records.truth_blob(index)] = file.file
+        is_number = form.ignore is not None and not form.ignore.startswith("#")
+        return Scoring(
+            truths=names,
+            ignore=int(form.ignore) if form.ignore and is_number else form.ignore,
+            object_color=form.object_color,
+            boundary_tolerance=form.boundary_tolerance,
+        )
+
+
+def _scoring_seconds(scoring: Scoring | None, pixels: int) -> float:
+    return _SCORING_SECONDS_PER_PIXEL * pixels * len(scoring.truths) if scoring else 0

@@ -1,0 +1,1 @@
+"""Arrays and bytes in, arrays and bytes out. No network, queue or settings."""

@@ -1,0 +1,105 @@
+"""Weighted k-means at any size.
+
+Restarts compete on a small sample, the winner converges on a larger one, and Lloyd's iteration
+then finishes on all points, which usually takes a single pass.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from segmentd.core import lloyd
+from segmentd.core.arrays import Doubles1, Floats1, Floats2, Ints1
+from segmentd.core.points import Points
+
+_RESTART_POINTS_PER_CLUSTER, _SAMPLE_POINTS_PER_CLUSTER, _MAX_SAMPLE = 128, 2048, 2**18
+# Each stage ends at the first step that removes less than this share of the squared error.
+_RESTART_TOLERANCE, _SAMPLE_TOLERANCE, _FULL_TOLERANCE, _EXACT_TOLERANCE = 3e-4, 1.5e-4, 1e-3, 1e-9
+_SURPRISE = 1.05  # An error this far above the sample's means that the sample missed something.
+_RETRIES = 3
+
+_NO_LABELS, _NO_ERRORS = np.empty(0, np.int32), np.empty(0, np.float32)
+
+
+@dataclass(frozen=True)
+class Clustering:
+    """Each centre is the mean of its points, and `sse` their squared distance from it."""
+
+    labels: Ints1
+    centres: Floats2
+    sizes: Doubles1
+    sse: float
+
+
+def kmeans(points: Points, k: int, restarts: int, rng: np.random.Generator) -> Clustering:
+    """At most k clusters, none empty; fewer only if there are fewer distinct points."""
+    size = min(_SAMPLE_POINTS_PER_CLUSTER * max(k, 4), _MAX_SAMPLE)
+    if points.count <= size:
+        start = _fit(points, k, restarts, rng).centres
+        return _without_gaps(points, _converge(points, start, _EXACT_TOLERANCE), k)
+    guess = _fit(points.sample_evenly(size, rng), k, restarts, rng)
+    best = _converge(points, guess.centres, _FULL_TOLERANCE)
+    for _ in range(_RETRIES):
+        if best.sse <= _SURPRISE * guess.sse:
+            break
+        # Something rare and far away, such as a red dot on a white page, needs to be sampled.
+        guess = _fit(_important_points(points, best.centres, size, rng), k, restarts, rng)
+        best = min(best, _converge(points, guess.centres, _FULL_TOLERANCE), key=lambda c: c.sse)
+    return _without_gaps(points, best, k)
+
+
+def _fit(points: Points, k: int, restarts: int, rng: np.random.Generator) -> Clustering:
+    few, size = points, _RESTART_POINTS_PER_CLUSTER * max(k, 4)
+    if points.count > size:
+        rough = _best_start(points, rng.random((1, k, 1)), math.inf)
+        few = _important_points(points, rough, size, rng)
+    start = _best_start(few, rng.random((restarts, k, 2 + int(math.log(k)))), _RESTART_TOLERANCE)
+    return _converge(points, start, _SAMPLE_TOLERANCE, with_labels=False)
+
+
+def _best_start(points: Points, luck: Doubles1, tolerance: float) -> Floats2:
+    runs, k, _ = luck.shape
+    centres = np.empty((runs, k, len(points.scales)), np.float32)
+    found, errors = np.empty(runs, np.int32), np.empty(runs)
+    lloyd.restart(*points.fields, luck, tolerance, centres, found, errors)
+    best: Floats2 = centres[errors.argmin(), : found[errors.argmin()]]
+    return best[np.argsort(best.sum(1), kind="stable")]
+
+
+def _converge(
+    points: Points, start: Floats2, tolerance: float, errors: Floats1 = _NO_ERRORS,
+    with_labels: bool = True,
+) -> Clustering:  # fmt: skip
+    centres, sizes = start.copy(), np.empty(len(start))
+    labels = np.empty(points.values.shape[1], np.int32) if with_labels else _NO_LABELS
+    sse = lloyd.converge(*points.fields, centres, tolerance, labels, errors, sizes)
+    return Clustering(labels[: points.count], centres, sizes, sse)
+
+
+def _assign(points: Points, centres: Floats2) -> tuple[Clustering, Floats1]:
+    errors = np.empty(points.values.shape[1], np.float32)
+    return _converge(points, centres, math.inf, errors), errors[: points.count]
+
+
+def _important_points(
+    points: Points, centres: Floats2, size: int, rng: np.random.Generator
+) -> Points:
+    rough, errors = _assign(points, centres)
+    return points.sample_by_importance(size, rough.labels, rough.sizes, errors, rng)
+
+
+def _without_gaps(points: Points, result: Clustering, k: int) -> Clustering:
+    """Restart missing clusters at the worst-served points, and drop any that stay empty."""
+    for _ in range(_RETRIES):
+        centres = result.centres[result.sizes > 0]
+        missing = min(k - len(centres), points.count)
+        if missing == 0 or result.sse == 0:
+            break
+        worst = np.argpartition(_assign(points, centres)[1], -missing)[-missing:]
+        result = _converge(points, np.vstack([centres, points.coordinates(worst)]), _FULL_TOLERANCE)
+    used = result.sizes > 0
+    if used.all():
+        return result
+    labels = (np.cumsum(used, dtype=np.int32) - 1)[result.labels]
+    return replace(result, labels=labels, centres=result.centres[used], sizes=result.sizes[used])

@@ -1,0 +1,1 @@
+"""One module for each segmentation method; `core.registry` lists them."""

@@ -1,0 +1,1 @@
+"""Files out. `catalogue` lists them."""

@@ -1,0 +1,47 @@
+"""Chosen segments, as a mask or cut out of the photo."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from segmentd.core.arrays import Bytes2, Bytes3
+from segmentd.core.errors import InputError
+from segmentd.core.method import Segmentation
+from segmentd.core.picture import Picture
+
+# From the share of a kept pixel's surroundings that is kept too, to its alpha.
+_EDGE_ALPHA = np.maximum(np.arange(256), 128).astype(np.uint8)
+
+
+def mask(result: Segmentation, segments: Sequence[int] | None) -> Bytes2:
+    known = f"this result's segments are 0 to {result.count - 1}"
+    if segments is None and result.count != 2:
+        raise InputError(f"segments: say which to keep, as in ?segments=0,2; {known}.")
+    table = np.zeros(result.count, np.uint8)
+    for segment in segments or [1]:
+        if segment >= result.count:
+            raise InputError(f"segments: there is no segment {segment}; {known}.")
+        table[segment] = 255
+    return table[result.labels]
+
+
+def cutout(result: Segmentation, picture: Picture, segments: Sequence[int] | None) -> Bytes3:
+    """The edge softens inward only, so that no removed pixel shows, and none is stored."""
+    kept = mask(result, segments)
+    alpha = cv2.LUT(cv2.GaussianBlur(kept, (3, 3), 0), _EDGE_ALPHA) & kept
+    if picture.alpha is not None:
+        alpha = cv2.multiply(alpha, picture.alpha, scale=1 / 255)
+    rgba = cv2.cvtColor(picture.rgb, cv2.COLOR_RGB2RGBA)
+    rgba[..., 3] = alpha
+    return np.asarray(cv2.copyTo(rgba, alpha, np.zeros_like(rgba)), np.uint8)
+
+
+def probability(result: Segmentation, label: int | None) -> Bytes2:
+    if result.soft is None:
+        raise InputError("output: this method makes no soft map. Fetch mask.png or labels.png.")
+    if label is None:
+        label = min(len(result.soft) - 1, 1)
+    if label >= len(result.soft):
+        raise InputError(f"label: this result has soft maps for 0 to {len(result.soft) - 1}.")
+    return np.asarray(result.soft[label])

@@ -1,0 +1,88 @@
+"""Weighted points in feature space, stored compactly for the clustering kernels."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from segmentd.core import simd
+from segmentd.core.arrays import Doubles1, Floats1, Floats2, Ints1, Longs1, Shorts2
+from segmentd.core.jit import kernel
+
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+@dataclass(frozen=True)
+class Points:
+    """Point i lies at `values[:, i] * scales`. Rows are zero-padded to whole vectors."""
+
+    values: Shorts2
+    scales: Floats1
+    count: int
+    weights: Floats1 = field(default_factory=lambda: np.empty(0, np.float32))  # Empty: all 1.
+
+    @property
+    def fields(self) -> tuple[Shorts2, Floats1, int, Floats1]:
+        return self.values, self.scales, self.count, self.weights
+
+    def coordinates(self, indices: Longs1) -> Floats2:
+        return np.ascontiguousarray(self.values[:, indices].T * self.scales)
+
+    def take(self, indices: Longs1, weights: Floats1 | float = 1) -> "Points":
+        count = len(indices)
+        values = np.zeros((len(self.values), simd.padded(count)), np.int16)
+        _gather(self.values, indices, values)
+        padded_weights = np.zeros(values.shape[1], np.float32)
+        padded_weights[:count] = weights
+        return Points(values, self.scales, count, padded_weights)
+
+    def sample_evenly(self, size: int, rng: np.random.Generator) -> "Points":
+        """One point from each of `size` equal stretches, weighted to stand for its stretch."""
+        indices = _one_from_each_stretch(self.count, size, rng.random())
+        weights = self.weights[indices] if len(self.weights) else 1.0
+        return self.take(indices, weights * (self.count / size))
+
+    def sample_by_importance(
+        self, size: int, labels: Ints1, sizes: Doubles1, errors: Floats1, rng: np.random.Generator
+    ) -> "Points":
+        """An unbiased sample that favours the far points and small clusters of a clustering.
+
+        Bachem, Lucic & Krause (2017), "Practical Coreset Constructions for Machine Learning".
+        """
+        per_error = size / 2 / max(float(errors[: self.count].sum()), 1e-30)
+        per_weight = size / 2 / len(sizes) / np.maximum(sizes, 1e-30)
+        draw = _draw(self.weights, labels, per_weight, errors, per_error, 2 * size, rng.random())
+        return self.take(*draw)
+
+
+@kernel
+def _gather(values: Shorts2, indices: Longs1, out: Shorts2) -> None:
+    for axis in range(len(values)):
+        for i in range(len(indices)):
+            out[axis, i] = values[axis, np.uint64(indices[i])]
+
+
+@kernel
+def _one_from_each_stretch(count: int, size: int, phase: float) -> Longs1:
+    indices, stretch = np.empty(size, np.int64), count / size
+    for i in range(size):
+        offset = phase + i * _GOLDEN  # Irrational, so no stripe or row length can align with it.
+        indices[i] = min(int((i + offset - np.floor(offset)) * stretch), count - 1)
+    return indices
+
+
+@kernel
+def _draw(
+    weights: Floats1, labels: Ints1, per_weight: Doubles1, errors: Floats1, per_error: float,
+    most: int, phase: float,
+) -> tuple[Longs1, Floats1]:  # fmt: skip
+    """Systematic sampling: take a point whenever the running sum of chances passes an integer."""
+    indices, drawn_weights = np.empty(most, np.int64), np.empty(most, np.float32)
+    count, reached = 0, phase
+    for i in range(len(labels)):
+        weight = weights[i] if len(weights) else 1.0
+        chance = min(weight * per_weight[np.uint32(labels[i])] + errors[i] * per_error, 1.0)
+        reached += chance
+        if reached >= count + 1 and count < most:
+            indices[count], drawn_weights[count] = i, weight / chance
+            count += 1
+    return indices[:count], drawn_weights[:count]

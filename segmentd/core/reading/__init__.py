@@ -1,0 +1,1 @@
+"""Files in: images, and label maps as people save them."""

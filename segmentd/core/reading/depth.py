@@ -1,0 +1,43 @@
+"""Samples of 16 bits or more, brought to 8 bits without losing their contrast."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from segmentd.core.arrays import Mask
+
+_SMALL_PART = 1 / 4  # Samples that span less of their type's range than this are stretched.
+_CRUSHED = 1 / 16  # If a few outliers leave the rest less of the span than this, they are clipped.
+_SAMPLE = 1_000_000
+
+
+def to_8_bits(samples: NDArray[Any], visible: Mask | None) -> tuple[NDArray[np.uint8], str | None]:
+    """The 8-bit samples, and a warning if they were stretched. Only visible pixels have a say."""
+    seen = samples.reshape(-1, *samples.shape[2:]) if visible is None else samples[visible]
+    if seen.size == 0:
+        return np.zeros(samples.shape, np.uint8), None
+    least, most = float(seen.min()), float(seen.max())
+    white = 65535 if samples.dtype == np.uint16 or most > 255 else 255 if most > 1 else 1
+    low, high = _range_without_outliers(seen, least, most)
+    widened_from_8_bits = samples.dtype == np.uint16 and not (seen % 257).any()
+    fits = least >= 0 and most <= white
+    flat = bool((seen == seen[0]).all())
+    warning = None
+    if flat or (fits and (high - low >= _SMALL_PART * white or widened_from_8_bits)):
+        low, high = 0, white
+    else:
+        warning = f"Its values from {low:g} to {high:g} were stretched to the full contrast."
+    scaled = samples.astype(np.promote_types(samples.dtype, np.float32))
+    np.clip(np.nan_to_num(scaled, copy=False), low, high, out=scaled)
+    scaled /= high - low  # Dividing first cannot overflow.
+    scaled -= low / (high - low)
+    scaled *= 255
+    return scaled.round(out=scaled).clip(0, 255, out=scaled).astype(np.uint8), warning
+
+
+def _range_without_outliers(seen: NDArray[Any], least: float, most: float) -> tuple[float, float]:
+    ordered = np.sort(seen[:: -(-len(seen) // _SAMPLE)], axis=None)
+    skipped = min(max(len(ordered) // 10_000, 6), len(ordered) // 200)  # Hot and dead pixels.
+    low, high = float(ordered[skipped]), float(ordered[-1 - skipped])
+    return (low, high) if 0 < high - low < _CRUSHED * (most - least) else (least, most)

@@ -1,0 +1,1 @@
+"""Settings, job records, queues, the blob store, the warm worker and the supervisor."""

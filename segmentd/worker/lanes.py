@@ -1,0 +1,61 @@
+"""The RQ queues, one for each lane, and the state of the workers on them."""
+
+from dataclasses import dataclass
+from typing import cast
+
+from redis import Redis
+from redis.backoff import ConstantBackoff
+from redis.retry import Retry as RedisRetry
+from rq import Queue, worker_registration
+from rq.serializers import JSONSerializer
+
+from segmentd.worker.settings import LANES, Lane, Settings, SetupError
+
+COMPILING_FIELD = "compiling"  # In RQ's hash for a worker: its progress, or empty.
+
+
+def redis_url(settings: Settings) -> str:
+    if settings.redis_url is None:
+        raise SetupError("SEGMENTD_REDIS_URL is not set. Set it, or run `segmentd serve`.")
+    return settings.redis_url
+
+
+def connect(settings: Settings, patience_seconds: float = 0) -> Redis:
+    """One retry always follows a failure, since an idle connection may just have been closed."""
+    pause = 0.25 if patience_seconds else 0
+    retry = RedisRetry(ConstantBackoff(pause), 1 + int(patience_seconds * 4))
+    return Redis.from_url(redis_url(settings), retry=retry, socket_connect_timeout=2)
+
+
+def lane_queue(lane: Lane, redis: Redis) -> Queue:
+    return Queue(lane, connection=redis, serializer=JSONSerializer)
+
+
+@dataclass(frozen=True)
+class Readiness:
+    idle_lanes: list[Lane]  # Those without a live worker.
+    compiling: str | None
+
+    @classmethod
+    def of(cls, redis: Redis) -> "Readiness":
+        idle_lanes, compiling = [], None
+        for lane in LANES:
+            pipeline = redis.pipeline(transaction=False)
+            for key in worker_registration.get_keys(queue=lane_queue(lane, redis)):
+                pipeline.hget(key, COMPILING_FIELD)
+            states = [
+                s.decode() for s in cast(list[bytes | None], pipeline.execute()) if s is not None
+            ]
+            if not states:
+                idle_lanes.append(lane)
+            elif all(states):
+                compiling = states[0]
+        return cls(idle_lanes, compiling)
+
+    @property
+    def obstacle(self) -> str | None:
+        if self.compiling:
+            return f"The workers are compiling their kernels ({self.compiling}); requests wait."
+        if self.idle_lanes:
+            return f"No worker is alive on the {' or '.join(self.idle_lanes)} lane. Start one."
+        return None

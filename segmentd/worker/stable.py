@@ -1,0 +1,71 @@
+"""A worker's hold on its horse: it starts one, talks to it, and replaces it when it dies."""
+
+import os
+import signal
+import socket
+import time
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+from segmentd.worker.processes import Backoff, module_command, spawn
+from segmentd.worker.records import HorseReport, Job, Outcome
+from segmentd.worker.settings import Settings
+
+_THREAD_VARIABLES = (
+    "NUMBA_NUM_THREADS",
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "OPENCV_FOR_THREADS_NUM",
+)
+# Long enough to bridge the gap between two parallel loops, and short enough to share cores.
+_SPIN_COUNT = "2000"
+
+
+class HorseDiedError(Exception):
+    def __init__(self, exit_code: int) -> None:
+        self.timed_out = exit_code == -signal.SIGALRM
+        super().__init__(signal.strsignal(-exit_code) if exit_code < 0 else f"exit {exit_code}")
+
+
+class Stable:
+    def __init__(self, settings: Settings) -> None:
+        threads = dict.fromkeys(_THREAD_VARIABLES, str(settings.threads))
+        self._environment = {"GOMP_SPINCOUNT": _SPIN_COUNT, **os.environ, **threads}
+        self._backoff = Backoff()
+        self._start()
+
+    def _start(self) -> None:
+        self.compiling: str | None = None  # Unknown until the horse has started.
+        near, far = socket.socketpair()
+        with far:
+            command = module_command("segmentd.worker.horse", str(far.fileno()))
+            self._process = spawn(
+                command, self._environment, keep_open=[far.fileno()], orphan_signal=signal.SIGKILL
+            )
+        self._connection = Connection(near.detach())
+
+    def send(self, job: Job) -> None:
+        with suppress(OSError):  # `listen` reports a dead horse.
+            self._connection.send_bytes(job.model_dump_json().encode())
+
+    def listen(self, seconds: float) -> Outcome | None:
+        """Take in the horse's reports, waiting this long for the first."""
+        try:
+            while self._connection.poll(seconds):
+                report = HorseReport.model_validate_json(self._connection.recv_bytes())
+                if report.outcome is not None:
+                    return report.outcome
+                self.compiling, seconds = report.compiling, 0
+        except (EOFError, OSError):
+            raise HorseDiedError(self._process.wait()) from None
+        return None
+
+    def replace(self) -> None:
+        self.close()
+        time.sleep(self._backoff.next_pause())
+        self._start()
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._connection.close()

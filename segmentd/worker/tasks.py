@@ -1,0 +1,152 @@
+"""The work that a job stands for. It reads and writes blobs, and knows nothing of queues."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+
+import numpy as np
+
+from segmentd.core import archive
+from segmentd.core.arrays import Labels
+from segmentd.core.errors import InputError
+from segmentd.core.method import Segmentation
+from segmentd.core.metrics.report import score
+from segmentd.core.outputs.catalogue import OUTPUTS, Source, available
+from segmentd.core.picture import Picture
+from segmentd.core.pipeline import segment
+from segmentd.core.reading.label_file import check_same_size, read_regions
+from segmentd.core.reading.photo import read_picture
+from segmentd.core.reading.truth import Truth, as_truth, find_object
+from segmentd.core.registry import Config
+from segmentd.worker import records
+from segmentd.worker.records import (
+    EvaluateTask,
+    Job,
+    Outcome,
+    Problem,
+    RenderTask,
+    Scoring,
+    SegmentTask,
+)
+from segmentd.worker.settings import Settings
+from segmentd.worker.store import Store, StoreErrors
+
+log = logging.getLogger(__name__)
+
+
+def perform(job: Job, store: Store, settings: Settings) -> Outcome:
+    """Failures come back as values, so that RQ reruns only jobs whose process died."""
+    run = _Run(job, store, settings.max_image_pixels)
+    try:
+        match job.task:
+            case SegmentTask():
+                run.segment(job.task)
+            case RenderTask():
+                run.render(job.task)
+            case EvaluateTask():
+                run.evaluate(job.task)
+    except Exception as error:
+        return Outcome(error=_explain(error, job), timings_ms=run.outcome.timings_ms)
+    return run.outcome
+
+
+def _explain(error: Exception, job: Job) -> Problem:
+    if isinstance(error, InputError):
+        return Problem.of(422, str(error))
+    log.error("Job %s failed.", job.id, exc_info=error)
+    if isinstance(error, MemoryError):
+        return Problem.of(503, "The worker ran out of memory. Send a smaller image, or try later.")
+    if isinstance(error, StoreErrors):
+        return Problem.of(503, "The worker could not use the blob store. Try again later.")
+    return Problem.of(
+        503, f"The worker failed unexpectedly. Its log has the cause, under {job.id}."
+    )
+
+
+class _Run:
+    def __init__(self, job: Job, store: Store, max_pixels: int) -> None:
+        self._folder, self._store, self._max_pixels = job.folder, store, max_pixels
+        self.outcome = Outcome(timings_ms={"queue": max(time.time() - job.created_at, 0) * 1e3})
+
+    def segment(self, task: SegmentTask) -> None:
+        config, outcome = Config.parse(task.config), self.outcome
+        with self._timed("decode"):
+            picture = self._picture(self._folder)
+        with self._timed("compute"):
+            result = segment(picture, config)
+        outcome.size, outcome.segments = picture.shape[::-1], result.count
+        outcome.details, outcome.warnings = result.details, result.warnings
+        outcome.outputs = available(result)
+        if task.scoring:
+            with self._timed("score"):
+                ids = np.arange(result.count)
+                outcome.metrics = score(
+                    result.labels,
+                    ids,
+                    ids == 1 if config.method.names_object else None,
+                    picture.rgb,
+                    self._truths(task.scoring, result.labels, "the image"),
+                    task.scoring.boundary_tolerance,
+                )
+        with self._timed("encode"):
+            narrow = result.labels.astype(np.min_scalar_type(result.count - 1))
+            self._store.put(self._folder, records.LABELS, archive.pack(narrow))
+            del narrow
+            if result.soft is not None:
+                self._store.put(self._folder, records.SOFT, archive.pack(result.soft))
+            try:
+                if task.output:
+                    self._write(self._folder, Source(result, lambda: picture, task.output))
+            except InputError as error:
+                outcome.output_error = Problem.of(422, str(error))
+
+    def render(self, task: RenderTask) -> None:
+        folder = records.job_folder(task.job_id)
+        with self._timed("encode"):
+            labels = archive.unpack(self._store.get(folder, records.LABELS)).astype(np.int32)
+            result = Segmentation(labels, task.count)
+            if task.has_soft_map:
+                result.soft = archive.unpack(self._store.get(folder, records.SOFT))
+            self._write(folder, Source(result, partial(self._picture, folder), task.output))
+
+    def evaluate(self, task: EvaluateTask) -> None:
+        rgb = None
+        with self._timed("decode"):
+            data = self._store.get(self._folder, records.UPLOADED_LABELS)
+            regions = read_regions(data, "labels", self._max_pixels)
+            self.outcome.warnings += regions.warnings
+            if task.has_image:
+                picture = self._picture(self._folder)
+                check_same_size("image", picture.shape, "labels", regions.labels.shape)
+                self.outcome.warnings += picture.warnings
+                rgb = picture.rgb
+        with self._timed("score"):
+            truths = self._truths(task.scoring, regions.labels, "labels")
+            tolerance = task.scoring.boundary_tolerance
+            self.outcome.metrics = score(
+                regions.labels, regions.values, find_object(regions), rgb, truths, tolerance
+            )
+
+    def _picture(self, folder: str) -> Picture:
+        return read_picture(self._store.get(folder, records.IMAGE), self._max_pixels)
+
+    def _truths(self, scoring: Scoring, labels: Labels, scored: str) -> Iterator[Truth]:
+        for index, name in enumerate(scoring.truths):
+            data = self._store.get(self._folder, records.truth_blob(index))
+            regions = read_regions(data, name, self._max_pixels)
+            check_same_size(name, regions.labels.shape, scored, labels.shape)
+            truth = as_truth(regions, name, scoring.ignore, scoring.object_color)
+            self.outcome.warnings += truth.warnings
+            yield truth
+
+    def _write(self, folder: str, source: Source) -> None:
+        data = OUTPUTS[source.request.name].render(source)
+        self._store.put(folder, records.output_blob(source.request), data)
+
+    @contextmanager
+    def _timed(self, stage: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.outcome.timings_ms[stage] = (time.perf_counter() - start) * 1e3
