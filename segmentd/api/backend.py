@@ -77,7 +77,8 @@ class Backend:
             pause = min(left, _SLICE_SECONDS)
             pipeline = self._waiters.pipeline(transaction=False)
             pipeline.xread({ended_key(job.id): "0-0"}, block=max(int(pause * 1000), 1))
-            _, fields = await pipeline.hgetall(record_key(job.folder)).execute()
+            pipeline.hgetall(record_key(job.folder))
+            _, fields = await pipeline.execute()
             if (latest := parse(Job, fields)) is None:
                 raise _no_job()
             job = latest

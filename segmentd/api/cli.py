@@ -61,12 +61,15 @@ def api(no_auth: bool, descriptor: int | None, **options: Any) -> None:
 
 @main.command()
 @click.option("--lane", type=click.Choice(LANES), default="interactive", show_default=True)
-def worker(lane: Lane) -> None:
+@click.option(
+    "--check", is_flag=True, help="Only test that this host has a live worker on the lane."
+)
+def worker(lane: Lane, check: bool) -> None:
     """Run one worker, on SEGMENTD_REDIS_URL and SEGMENTD_STORE_URL. Each lane needs one."""
-    from segmentd.worker.warm import work
+    from segmentd.worker.warm import check_alive, work
 
     with _settings({}) as settings:
-        work(settings, lane)
+        (check_alive if check else work)(settings, lane)
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 from fastapi import Request, UploadFile
 from pydantic import BeforeValidator, Field, ValidationError, WithJsonSchema, create_model
@@ -113,10 +113,8 @@ class EvaluateForm(ImageInputs, TruthInputs, LabelsInput, frozen=True):
 def segment_form(method: Method[Any]) -> type[Inputs]:
     """The image, then the method's parameters, then the fields for scoring."""
     name = method.params.__name__.removesuffix("Params") + "Form"
-    form: type[Inputs] = create_model(
-        name, __base__=(Inputs, TruthInputs, method.params, ImageInputs)
-    )
-    return form
+    bases: Any = Inputs, TruthInputs, method.params, ImageInputs
+    return cast(type[Inputs], create_model(name, __base__=bases))
 
 
 def _split_commas(values: list[str]) -> list[str]:
@@ -142,7 +140,11 @@ class OutputOptions(Params, frozen=True):
 
 
 class OutputChoice(Params, frozen=True):
-    output: OutputName = Field("labels.png", description="What to return.")
+    output: OutputName = Field(
+        "labels.png",
+        description="What to return. `labels.png` is exact, but dark beyond 256 labels.",
+        json_schema_extra={"example": "overlay.png"},  # What Swagger UI's form starts with.
+    )
 
 
 class SegmentQuery(OutputOptions, OutputChoice, frozen=True):

@@ -1,6 +1,7 @@
 """Connected pieces of a label map (4-neighbourhood), held as horizontal runs."""
 
 from dataclasses import dataclass
+from typing import SupportsInt
 
 import numpy as np
 
@@ -55,8 +56,8 @@ class Pieces:
 
 
 @helper
-def _root(parents: Ints1, node: int) -> int:
-    at = np.uint32(node)
+def _root(parents: Ints1, node: SupportsInt) -> int:
+    at = np.uint32(int(node))
     while np.uint32(parents[at]) != at:
         parents[at] = parents[np.uint32(parents[at])]
         at = np.uint32(parents[at])
@@ -129,7 +130,11 @@ def _absorb(contacts: Ints2, spans: Longs2, keep: Bools1, colors: Bytes2) -> Int
     while (spans[:, 1] > spans[:, 0]).any():
         for start, stop in spans:
             for i in range(np.uint64(start), np.uint64(stop)):
-                first, second, gap = np.uint32(contacts[i, 0]), np.uint32(contacts[i, 1]), 0
+                first, second, gap = (
+                    np.uint32(contacts[i, 0]),
+                    np.uint32(contacts[i, 1]),
+                    np.int64(0),
+                )
                 for channel in range(3):
                     gap += abs(np.int64(colors[first, channel]) - np.int64(colors[second, channel]))
                 nearest[first] = min(nearest[first], gap << 32 | second)

@@ -75,7 +75,7 @@ def _note(first: int, second: int, shy: Bytes1, seen: Longs1, contacts: Longs1, 
     pair, slot = np.int64(low << 32 | high), (low * np.uint64(31) + high) % np.uint64(_MEMORY)
     is_news = (low != high) & (shy[low] + shy[high] < 2) & (seen[slot] != pair)
     contacts[np.uint64(count)] = seen[slot] = pair
-    return count + is_news
+    return count + int(is_news)
 
 
 @parallel_kernel

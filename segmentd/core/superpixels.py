@@ -112,6 +112,7 @@ def _claim_band(
     for row in range(_BAND):
         for x in range(0, width, simd.LANES):
             tag = simd.tag_of(simd.load(owners, (row, x)), bits)
+            tag = simd.if_less(simd.ramp(), width - x, tag, 0)  # The padding belongs to no one.
             simd.store(owners, (row, x), simd.if_less(0, tag, tag + (first - 1), -1))
 
 

@@ -27,7 +27,8 @@ class Intake:
     def submit(self, job: Job, files: Mapping[str, BinaryIO | Upload]) -> int:
         """Queue a job, and return how many wait before it. It gets its own copy of an upload."""
         queue, pipeline = self._queues[job.lane], self._ledger.redis.pipeline()
-        self._ledger.reserve(job.folder, pipeline.llen(queue.key))
+        pipeline.llen(queue.key)
+        self._ledger.reserve(job.folder, pipeline)
         waiting = int(pipeline.execute()[0])
         if waiting >= self._settings.max_waiting(job.lane):
             self._ledger.forget(job.folder)

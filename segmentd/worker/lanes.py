@@ -1,7 +1,6 @@
 """The RQ queues, one for each lane, and the state of the workers on them."""
 
 from dataclasses import dataclass
-from typing import cast
 
 from redis import Redis
 from redis.backoff import ConstantBackoff
@@ -31,6 +30,15 @@ def lane_queue(lane: Lane, redis: Redis) -> Queue:
     return Queue(lane, connection=redis, serializer=JSONSerializer)
 
 
+def live_workers(lane: Lane, redis: Redis) -> list[tuple[str, str]]:
+    """The host name and compiling progress of each worker whose lease holds."""
+    pipeline = redis.pipeline(transaction=False)
+    for key in worker_registration.get_keys(queue=lane_queue(lane, redis)):
+        pipeline.hmget(key, ["hostname", COMPILING_FIELD])
+    found = pipeline.execute()
+    return [(host.decode(), state.decode()) for host, state in found if host and state is not None]
+
+
 @dataclass(frozen=True)
 class Readiness:
     idle_lanes: list[Lane]  # Those without a live worker.
@@ -40,12 +48,7 @@ class Readiness:
     def of(cls, redis: Redis) -> "Readiness":
         idle_lanes, compiling = [], None
         for lane in LANES:
-            pipeline = redis.pipeline(transaction=False)
-            for key in worker_registration.get_keys(queue=lane_queue(lane, redis)):
-                pipeline.hget(key, COMPILING_FIELD)
-            states = [
-                s.decode() for s in cast(list[bytes | None], pipeline.execute()) if s is not None
-            ]
+            states = [state for _, state in live_workers(lane, redis)]
             if not states:
                 idle_lanes.append(lane)
             elif all(states):

@@ -5,6 +5,7 @@ when each folder, and its record, is to be erased.
 """
 
 import time
+from collections.abc import Mapping
 from typing import Any, TypeVar, cast
 
 import orjson
@@ -56,7 +57,7 @@ def ended_key(job_id: str) -> str:
     return f"segmentd:ended/{job_id}"
 
 
-def parse(kind: type[R], fields: dict[bytes, bytes]) -> R | None:
+def parse(kind: type[R], fields: Mapping[Any, Any]) -> R | None:
     """None for a record that is gone, or has expired and is about to go."""
     if not fields:
         return None
@@ -82,7 +83,7 @@ class Ledger:
             pipeline.zadd(EXPIRIES, {record.folder: record.expires_at})
 
     def read(self, kind: type[R], folder: str) -> R | None:
-        return parse(kind, cast(dict[bytes, bytes], self.redis.hgetall(record_key(folder))))
+        return parse(kind, self.redis.hgetall(record_key(folder)))
 
     def start(self, job_id: str) -> Job | None:
         """Mark a job as running and count the attempt, unless it has ended."""
@@ -106,4 +107,7 @@ class Ledger:
         return [folder.decode() for folder in cast(list[bytes], due)]
 
     def forget(self, folder: str) -> None:
-        self.redis.pipeline().delete(record_key(folder)).zrem(EXPIRIES, folder).execute()
+        with self.redis.pipeline() as pipeline:
+            pipeline.delete(record_key(folder))
+            pipeline.zrem(EXPIRIES, folder)
+            pipeline.execute()

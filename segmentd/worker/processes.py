@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+import warnings
 from collections.abc import Mapping, Sequence
 
 _PR_SET_PDEATHSIG = 1
@@ -22,7 +23,6 @@ def spawn(
     environment: Mapping[str, str],
     *,
     keep_open: Sequence[int] = (),
-    orphan_signal: signal.Signals = signal.SIGTERM,
 ) -> subprocess.Popen[bytes]:
     """In a process group of its own, the child gets no Ctrl-C; its parent orders the stop."""
     return subprocess.Popen(
@@ -31,7 +31,7 @@ def spawn(
         stdin=subprocess.DEVNULL,
         pass_fds=keep_open,
         process_group=0,
-        preexec_fn=(lambda: _prctl(_PR_SET_PDEATHSIG, int(orphan_signal))) if _prctl else None,
+        preexec_fn=(lambda: _prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))) if _prctl else None,
     )
 
 
@@ -50,4 +50,7 @@ class Backoff:
 
 def start_logging() -> None:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    for decoder in "PIL", "imagecodecs", "tifffile":  # A broken upload is its sender's news.
+        logging.getLogger(decoder).setLevel(logging.CRITICAL)
+    warnings.filterwarnings("ignore", module=r"PIL\.")
     logging.getLogger("segmentd").setLevel(logging.INFO)

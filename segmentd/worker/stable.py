@@ -39,9 +39,7 @@ class Stable:
         near, far = socket.socketpair()
         with far:
             command = module_command("segmentd.worker.horse", str(far.fileno()))
-            self._process = spawn(
-                command, self._environment, keep_open=[far.fileno()], orphan_signal=signal.SIGKILL
-            )
+            self._process = spawn(command, self._environment, keep_open=[far.fileno()])
         self._connection = Connection(near.detach())
 
     def send(self, job: Job) -> None:

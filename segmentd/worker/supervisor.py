@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from socket import socket
 
@@ -35,7 +36,7 @@ class _Child:
         keep_open: Sequence[int] = (),
     ) -> None:
         self._name, self._backoff = name, Backoff()
-        self._start = lambda: spawn(command, {**os.environ, **settings}, keep_open=keep_open)
+        self._start = partial(spawn, command, {**os.environ, **settings}, keep_open=keep_open)
         self.process = self._start()
         self._restart_at: float | None = None
 
@@ -63,7 +64,7 @@ def serve(settings: Settings, listener: socket, url: str) -> None:
             address = Path(stack.enter_context(tempfile.TemporaryDirectory()), "redis.sock")
             settings = settings.model_copy(update={"redis_url": f"unix://{address}"})
             # Redis holds the lock too, so that nothing else opens its files while it lives.
-            servers = [_Child("Redis", _redis_command(data_dir, address), {}, [lock])]
+            servers = [_Child("Redis", redis_command(data_dir, address), {}, [lock])]
             stack.callback(_stop, servers, 30, [])
         redis = connect(settings)
         _await_redis(redis, servers, data_dir)
@@ -114,7 +115,7 @@ def _locked(data_dir: Path) -> Iterator[int]:
         yield lock.fileno()
 
 
-def _redis_command(data_dir: Path, address: Path) -> list[str]:
+def redis_command(data_dir: Path, address: Path) -> list[str]:
     program = shutil.which("valkey-server") or shutil.which("redis-server") or _bundled_valkey()
     folder = writable_folder(data_dir / "redis", "data", "--data-dir")
     options = {

@@ -2,22 +2,25 @@
 
 import logging
 import os
+import socket
 import threading
 import time
 from contextvars import ContextVar
 from typing import Any
 
+from redis import Redis, RedisError
 from rq import worker_registration
+from rq.exceptions import StopRequested
 from rq.job import Job as RqJob
 from rq.serializers import JSONSerializer
 from rq.utils import now
 from rq.worker import SimpleWorker
 
 from segmentd.worker import janitor
-from segmentd.worker.lanes import COMPILING_FIELD, connect, lane_queue
+from segmentd.worker.lanes import COMPILING_FIELD, connect, lane_queue, live_workers
 from segmentd.worker.ledger import Ledger
 from segmentd.worker.records import Job, Outcome, Problem
-from segmentd.worker.settings import Lane, Settings, writable_folder
+from segmentd.worker.settings import Lane, Settings, SetupError, writable_folder
 from segmentd.worker.stable import HorseDiedError, Stable
 from segmentd.worker.store import Store
 
@@ -44,6 +47,7 @@ def run_job(job_id: str) -> None:
 def work(settings: Settings, lane: Lane) -> None:
     writable_folder(settings.cache_dir, "kernel cache", "SEGMENTD_CACHE_DIR")
     store, ledger = Store(settings), Ledger(connect(settings, _REDIS_PATIENCE_SECONDS))
+    _await_redis(settings, ledger.redis)
     if lane == "bulk":
         os.nice(_BULK_NICENESS)
     worker = WarmWorker(settings, lane, ledger)
@@ -52,6 +56,26 @@ def work(settings: Settings, lane: Lane) -> None:
     _current.set(worker)
     logging.getLogger("rq").propagate = False
     worker.work(logging_level="WARNING")
+
+
+def check_alive(settings: Settings, lane: Lane) -> None:
+    try:
+        hosts = [host for host, _ in live_workers(lane, connect(settings))]
+    except RedisError as error:
+        raise SetupError(f"cannot reach SEGMENTD_REDIS_URL: {error}") from error
+    if socket.gethostname() not in hosts:
+        raise SetupError(f"this host has no live worker on the {lane} lane.")
+
+
+def _await_redis(settings: Settings, patient: Redis) -> None:
+    try:
+        connect(settings).ping()
+    except RedisError as error:
+        log.warning("Waiting for SEGMENTD_REDIS_URL: %s", error)
+        try:
+            patient.ping()
+        except RedisError:
+            raise SetupError(f"cannot reach SEGMENTD_REDIS_URL: {error}") from error
 
 
 class WarmWorker(SimpleWorker):
@@ -94,7 +118,7 @@ class WarmWorker(SimpleWorker):
             asked = self._shutdown_requested_date
             if asked and (now() - asked).total_seconds() >= self._settings.stop_seconds:
                 self._ledger.put_back(job, blameless=True)
-                raise RunAgainError
+                raise StopRequested
         return outcome
 
     def _explain(self, death: HorseDiedError) -> Outcome:
@@ -115,14 +139,15 @@ class WarmWorker(SimpleWorker):
                 log.warning("The idle work process died (%s), and is started again.", death)
                 self._stable.replace()
             self.heartbeat()
+            if self._stop_requested:
+                raise StopRequested
             if self._stable.compiling is not None:
                 return
-            if self._stop_requested:
-                raise RunAgainError
 
     @property
     def should_run_maintenance_tasks(self) -> bool:
-        return self._stable.compiling != "" or bool(super().should_run_maintenance_tasks)
+        unsettled = self._stop_requested or self._stable.compiling != ""
+        return unsettled or bool(super().should_run_maintenance_tasks)
 
     def run_maintenance_tasks(self) -> None:
         self._await_horse()
@@ -142,15 +167,23 @@ class WarmWorker(SimpleWorker):
         if self._stable.compiling is not None:
             state[COMPILING_FIELD] = self._stable.compiling
         with self.connection.pipeline() as beat:
-            beat.hset(self.key, mapping=state).expire(self.key, _LEASE_SECONDS)
+            beat.hset(self.key, mapping=state)
+            beat.expire(self.key, _LEASE_SECONDS)
             worker_registration.register(self, beat)  # Again, in case Redis was away.
             for execution in self.executions.values():
                 execution.heartbeat(self.queues[0].started_job_registry, _LEASE_SECONDS, beat)
             beat.execute()
 
     def handle_exception(self, job: RqJob, *exc_info: Any) -> None:
-        if exc_info[0] is not RunAgainError:
+        if exc_info[0] not in (RunAgainError, StopRequested):
             super().handle_exception(job, *exc_info)
+
+    def _shutdown(self) -> None:
+        """RQ would raise inside the signal handler, which can strand a job that it just took."""
+        self._stop_requested = True
+
+    def subscribe(self) -> None:
+        """No RQ commands are used, and their listener would delay each stop by a minute."""
 
     def teardown(self) -> None:
         self._stable.close()

@@ -15,7 +15,7 @@ class KMeansParams(Params, frozen=True):
         "color",
         description="`color` groups like colours anywhere; `color_position` keeps them local.",
     )
-    restarts: int = Field(6, ge=1, le=100, description="k-means++ starts; the best one is kept.")
+    restarts: int = Field(4, ge=1, le=100, description="k-means++ starts; the best one is kept.")
     random_seed: int = Field(0, ge=0, lt=2**32, description="The same seed gives the same labels.")
 
 

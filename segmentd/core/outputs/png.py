@@ -5,6 +5,7 @@ It writes no metadata. Bands of rows are compressed side by side, and join into 
 
 import struct
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numba
 import numpy as np
@@ -19,8 +20,8 @@ _PALETTE, _COLOR_TYPES = 3, {1: 0, 3: 2, 4: 6}
 _ZLIB_HEADER, _LAST_BLOCK = b"\x78\x01", b"\x03\x00"
 
 
-def encode_png(pixels: NDArray[np.uint8 | np.uint16], palette: Bytes2 | None = None) -> bytes:
-    """Encode grey, RGB, RGBA or palette indices, at the depth of their dtype."""
+def encode_png(pixels: NDArray[Any], palette: Bytes2 | None = None) -> bytes:
+    """Encode grey, RGB, RGBA or palette indices, of uint8 or uint16."""
     height, width, channels = np.atleast_3d(pixels).shape
     color_type = _COLOR_TYPES[channels] if palette is None else _PALETTE
     big_endian = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder(">"))

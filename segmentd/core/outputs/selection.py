@@ -23,13 +23,13 @@ def mask(result: Segmentation, segments: Sequence[int] | None) -> Bytes2:
         if segment >= result.count:
             raise InputError(f"segments: there is no segment {segment}; {known}.")
         table[segment] = 255
-    return table[result.labels]
+    return table.take(result.labels)
 
 
 def cutout(result: Segmentation, picture: Picture, segments: Sequence[int] | None) -> Bytes3:
     """The edge softens inward only, so that no removed pixel shows, and none is stored."""
     kept = mask(result, segments)
-    alpha = cv2.LUT(cv2.GaussianBlur(kept, (3, 3), 0), _EDGE_ALPHA) & kept
+    alpha = cv2.bitwise_and(cv2.LUT(cv2.GaussianBlur(kept, (3, 3), 0), _EDGE_ALPHA), kept)
     if picture.alpha is not None:
         alpha = cv2.multiply(alpha, picture.alpha, scale=1 / 255)
     rgba = cv2.cvtColor(picture.rgb, cv2.COLOR_RGB2RGBA)

@@ -76,6 +76,8 @@ def _mend(regions: Regions, mains: Longs1, lossy: bool) -> Regions | None:
         if _nearest((start + line // 2)[None], main_colors)[0] not in (i, j):
             return None  # A blend of two of the colours passes for a third.
     nearest = _nearest(colors, main_colors)
+    if _hides_a_thin_region(regions, main_colors[nearest]):
+        return None
     labels = nearest.astype(np.int32)[regions.labels]
     moved = mains[nearest] != np.arange(len(colors))
     edges, moved_area = boundaries(labels), regions.areas[moved].sum()
@@ -90,6 +92,15 @@ def _mend(regions: Regions, mains: Longs1, lossy: bool) -> Regions | None:
     return Regions(labels, values, areas, main_colors, regions.color_coded, slack=_SLACK)
 
 
+def _hides_a_thin_region(regions: Regions, snapped: Longs2) -> bool:
+    """Blends spread evenly between two colours, while a trimap's band piles up at one."""
+    assert regions.colors is not None
+    gaps = np.abs(regions.colors - snapped).max(1)
+    between = regions.areas * (gaps > _OFF_LINE)
+    alike = np.abs(regions.colors - regions.colors[between.argmax()]).max(1) <= _SAME_COLOR
+    return bool(gaps.max() > 2 * _OFF_LINE and between[alike].sum() > 0.75 * between.sum())
+
+
 def _nearest(colors: Longs2, choices: Longs2) -> Longs1:
     return np.asarray(((choices**2).sum(1) - 2 * colors @ choices.T).argmin(1))
 
@@ -98,4 +109,4 @@ def _is_smeared(regions: Regions, solid: Bools1) -> bool:
     """Small true regions are one piece each, while a stray value turns up all over."""
     scattered = ~solid & (np.bincount(Pieces.of(regions.labels).labels) > 1)
     mostly_solid = regions.areas[solid].sum() >= regions.labels.size / 2
-    return bool(scattered.sum() >= _MANY_STRAYS and (mostly_solid or regions.values[-1] > 255))
+    return bool(scattered.sum() >= _MANY_STRAYS and (mostly_solid or len(solid) > 256))

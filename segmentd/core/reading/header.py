@@ -30,7 +30,7 @@ _SIGNATURES = {
     "AVIF": rb"....ftyp(?:....){0,10}?avi[fs]",
     "HEIF": rb"....ftyp(?:hei[cmsx]|hev[cmsx]|m[is]f1)",
 }
-_PNG_DEPTH_OFFSET = 24
+PNG_DEPTH_OFFSET = 24
 
 
 @dataclass(frozen=True)
@@ -53,9 +53,9 @@ def read_header(file: BinaryIO, name: str, max_pixels: int) -> Header:
     kind = _identify(start, name)
     with blaming_the_file(name, kind):
         if kind == "TIFF":  # Pillow cannot open float colour or 16-bit grey with alpha.
-            with tifffile.TiffFile(file, name="upload") as tiff:  # type: ignore[arg-type]
+            with tifffile.TiffFile(file, name="upload") as tiff:
                 page = tiff.pages.first
-                size = page.imagewidth, page.imagelength
+                size = int(page.imagewidth), int(page.imagelength)
                 orientation = page.tags.valueof(ExifTags.Base.Orientation)
                 deep = page.dtype is not None and page.dtype.itemsize > 1
                 if page.imagedepth > 1 or page.samplesperpixel > 5:
@@ -64,7 +64,7 @@ def read_header(file: BinaryIO, name: str, max_pixels: int) -> Header:
                     )
         else:
             image = Image.open(file, formats=[kind])
-            size, deep = image.size, kind == "PNG" and start[_PNG_DEPTH_OFFSET] == 16
+            size, deep = image.size, kind == "PNG" and start[PNG_DEPTH_OFFSET] == 16
             # PNG's own `getexif` decodes the image, in case the tag follows the pixels.
             orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
     file.seek(0)

@@ -35,9 +35,7 @@ def read_picture(data: bytes, max_pixels: int) -> Picture:
         warnings.append("Its colour profile is damaged or does not fit it, and was ignored.")
     rgb = _as_rgb(samples, model, transform)
     if alpha is not None:
-        rgb = cv2.bitwise_or(
-            rgb, cv2.merge([cv2.compare(alpha, np.zeros_like(alpha), cv2.CMP_EQ)] * 3)
-        )
+        rgb = rgb | np.dstack([(alpha == 0) * np.uint8(255)] * 3)
     return Picture(rgb, alpha, tuple(f"image: {warning}" for warning in warnings))
 
 
@@ -46,7 +44,7 @@ def _as_rgb(
 ) -> Rgb:
     if transform is None and model == "RGB":
         return samples
-    image = Image.frombytes(model, samples.shape[1::-1], samples)  # type: ignore[arg-type]
+    image = Image.frombytes(model, samples.shape[1::-1], samples)
     return np.asarray(transform.apply(image) if transform else image.convert("RGB"))
 
 

@@ -13,7 +13,7 @@ from PIL import ExifTags, Image
 
 from segmentd.core.arrays import Bytes2
 from segmentd.core.errors import InputError
-from segmentd.core.reading.header import Header, blaming_the_file
+from segmentd.core.reading.header import PNG_DEPTH_OFFSET, Header, blaming_the_file
 
 Model = Literal["L", "RGB", "CMYK", "P"]
 # For each EXIF orientation: whether to transpose, then OpenCV's code for the flip.
@@ -31,22 +31,27 @@ class Raster:
 
 
 def read_raster(data: bytes, header: Header, name: str) -> Raster:
-    reader = _read_ordinary
-    if header.deep:
-        reader = _read_deep_png if header.format == "PNG" else _read_deep_tiff
     with blaming_the_file(name, header.format):
-        raster, orientation = reader(data, header.format, name)
+        if not header.deep:
+            raster, orientation = _read_ordinary(data, header.format)
+        elif header.format == "PNG":
+            raster, orientation = _read_deep_png(data)
+        else:
+            raster, orientation = _read_deep_tiff(data, name)
     alpha = raster.alpha
     alpha = None if alpha is None or alpha.min() == 255 else _turn(alpha, orientation)
     return replace(raster, samples=_turn(raster.samples, orientation), alpha=alpha)
 
 
-def _read_ordinary(data: bytes, kind: str, _name: str) -> tuple[Raster, Any]:
+def _read_ordinary(data: bytes, kind: str) -> tuple[Raster, Any]:
     image: Image.Image = Image.open(io.BytesIO(data), formats=[kind])
     several_frames = getattr(image, "is_animated", False)
     image.load()  # This turns a TIFF upright and drops its tag, so the tag is read afterwards.
     orientation = image.getexif().get(ExifTags.Base.Orientation)
     profile, alpha, palette = image.info.get("icc_profile"), None, None
+    if kind == "PNG" and image.mode == "L" and "transparency" in image.info:
+        # Pillow widens greys of 2 and 4 bits to 8, but not the value that is transparent.
+        image.info["transparency"] *= 255 // (2 ** data[PNG_DEPTH_OFFSET] - 1)
     if image.has_transparency_data:
         alpha = np.array(image.convert("RGBA").getchannel("A"))
     model: Model = "RGB"
@@ -62,8 +67,8 @@ def _read_ordinary(data: bytes, kind: str, _name: str) -> tuple[Raster, Any]:
     return Raster(samples, model, alpha, palette, profile, several_frames), orientation
 
 
-def _read_deep_png(data: bytes, kind: str, _name: str) -> tuple[Raster, Any]:
-    image = Image.open(io.BytesIO(data), formats=[kind])
+def _read_deep_png(data: bytes) -> tuple[Raster, Any]:
+    image = Image.open(io.BytesIO(data), formats=["PNG"])
     samples = np.atleast_3d(imagecodecs.png_decode(data))
     raster = _split(samples, "RGB" if samples.shape[2] > 2 else "L", has_alpha=True)
     frames, profile = getattr(image, "is_animated", False), image.info.get("icc_profile")
@@ -71,7 +76,7 @@ def _read_deep_png(data: bytes, kind: str, _name: str) -> tuple[Raster, Any]:
     return replace(raster, icc_profile=profile, several_frames=frames), orientation
 
 
-def _read_deep_tiff(data: bytes, _kind: str, name: str) -> tuple[Raster, Any]:
+def _read_deep_tiff(data: bytes, name: str) -> tuple[Raster, Any]:
     with tifffile.TiffFile(io.BytesIO(data)) as tiff:
         page = tiff.pages.first
         models: dict[int, Model] = {0: "L", 1: "L", 2: "RGB", 5: "CMYK"}

@@ -63,4 +63,4 @@ def number(samples: NDArray[Any]) -> tuple[Labels, Longs1, Longs1]:
 
 def unpack(colors: NDArray[np.int64]) -> NDArray[np.int64]:
     """From R + 256 G + 65536 B, the packing of `labels-rgb.png`, to a last axis of three."""
-    return colors[..., None] >> np.array([0, 8, 16]) & 255
+    return np.asarray(colors[..., None] >> np.array([0, 8, 16]) & 255)

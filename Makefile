@@ -1,0 +1,36 @@
+PYTHON ?= python3
+INSTALL = -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: run test lint bench
+
+run: .venv/.installed
+	@exec .venv/bin/segmentd serve $(ARGS)
+
+test: .venv/.installed-dev
+	.venv/bin/pytest $(ARGS)
+
+lint: .venv/.installed-dev
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+bench: .venv-bench/.installed
+	.venv-bench/bin/python -m benchmarks $(ARGS)
+
+.venv/.installed: pyproject.toml constraints.txt
+	@echo "Installing segmentd into .venv"
+	@$(PYTHON) -m venv .venv
+	@.venv/bin/python $(INSTALL) --editable .
+	@touch $@
+
+.venv/.installed-dev: .venv/.installed
+	.venv/bin/python $(INSTALL) --editable '.[dev]'
+	@touch $@
+
+# The rivals get an environment of their own. fast-slic builds from source, against this NumPy.
+.venv-bench/.installed: pyproject.toml constraints.txt benchmarks/rivals.txt
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/python $(INSTALL) --editable . cython setuptools wheel
+	.venv-bench/bin/python $(INSTALL) --no-build-isolation --requirement benchmarks/rivals.txt
+	@touch $@

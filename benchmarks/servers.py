@@ -1,0 +1,98 @@
+"""Servers on loopback, and a client light enough not to be what is measured."""
+
+import http.client
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from segmentd.worker.supervisor import redis_command
+
+
+class Client:
+    def __init__(self, port: int) -> None:
+        self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=120)
+
+    def get(self, path: str) -> int:
+        self._connection.request("GET", path)
+        (response := self._connection.getresponse()).read()
+        return response.status
+
+    def post(self, path: str, image: bytes, **fields: object) -> http.client.HTTPResponse:
+        part = b'--edge\r\nContent-Disposition: form-data; name="%s"%s\r\n\r\n%s\r\n'
+        parts = [part % (name.encode(), b"", str(value).encode()) for name, value in fields.items()]
+        body = b"".join([*parts, part % (b"image", b'; filename="photo"', image), b"--edge--\r\n"])
+        self._connection.request(
+            "POST", path, body, {"Content-Type": "multipart/form-data; boundary=edge"}
+        )
+        content = (response := self._connection.getresponse()).read()
+        assert response.status == 200, content
+        return response
+
+
+@contextmanager
+def segmentd(**settings: object) -> Iterator[tuple[int, int]]:
+    """The port and the process id of a `segmentd serve`."""
+    port, env = _free_port(), {f"SEGMENTD_{k.upper()}": str(v) for k, v in settings.items()}
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        pid = _start(
+            stack,
+            env,
+            sys.executable,
+            "-m",
+            "segmentd",
+            "serve",
+            "--port",
+            port,
+            "--data-dir",
+            folder,
+        )
+        _await(port, "/readyz")
+        time.sleep(3)  # The workers load their kernels.
+        yield port, pid
+
+
+@contextmanager
+def textbook() -> Iterator[int]:
+    port = _free_port()
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        env = {"REDIS_URL": f"unix://{folder}/socket", "OPENBLAS_NUM_THREADS": "1"}
+        _start(stack, env, *redis_command(folder, folder / "socket"), "--appendonly", "no")
+        for _ in range(os.cpu_count() or 1):
+            _start(stack, env, sys.executable, "-m", "benchmarks.textbook")
+        _start(
+            stack, env, sys.executable, "-m", "uvicorn", "benchmarks.textbook:app", "--port", port
+        )
+        _await(port, "/docs")
+        yield port
+
+
+def _start(stack: ExitStack, env: dict[str, str], *command: object) -> int:
+    quiet = subprocess.DEVNULL
+    process = subprocess.Popen(
+        list(map(str, command)), env=os.environ | env, stdout=quiet, stderr=quiet
+    )
+    stack.callback(process.wait)
+    stack.callback(process.kill if "benchmarks.textbook" in command else process.terminate)
+    return process.pid
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def _await(port: int, path: str) -> None:
+    for _ in range(3000):
+        with suppress(OSError):
+            if Client(port).get(path) == 200:
+                return
+        time.sleep(0.1)
+    raise TimeoutError(f"{path} did not answer")

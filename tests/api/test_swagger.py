@@ -1,0 +1,59 @@
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from segmentd.core.registry import METHODS
+from tests.samples import CAT_PNG
+from tests.servers import require
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = require("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def execute(browser, client):
+    """Sends an operation's untouched form with only an image chosen."""
+    page, requested, base = browser.new_page(), [], str(client.base_url)
+    page.on("request", lambda request: requested.append(request.url))
+
+    def execute(operation):
+        page.goto(f"{base}/docs")
+        block = page.locator(f'[id$="-{operation}"]')
+        block.locator(".opblock-summary-control").click()
+        file = {"name": "cat.png", "mimeType": "image/png", "buffer": CAT_PNG}
+        block.locator('[data-property-name="image"] input[type=file]').set_input_files(file)
+        page.wait_for_timeout(500)  # Swagger UI takes in its fields after a pause.
+        with page.expect_response(re.compile("/v1/")) as reply:
+            block.get_by_role("button", name="Execute").click()
+        return reply.value, block
+
+    yield execute
+    page.close()
+    assert all(url.startswith((base, "data:", "blob:")) for url in requested)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_untouched_form_shows_the_picture(execute, method):
+    reply, block = execute(f"segment_{method}")
+
+    assert reply.status == 200, reply.text()
+    assert reply.url.endswith("?output=overlay.png")
+    expect(block.locator(".live-responses-table img")).to_have_js_property("naturalWidth", 451)
+
+
+def test_the_untouched_job_form_is_accepted(execute):
+    reply, _ = execute("submit_job")
+    assert reply.status == 202, reply.text()
+
+
+def test_every_reference_in_the_openapi_document_resolves(client):
+    document = client.get("/openapi.json").json()
+    named = set(re.findall(r"#/components/schemas/([^\"]+)", json.dumps(document)))
+    assert "Problem" in named
+    assert named <= set(document["components"]["schemas"])

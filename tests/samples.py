@@ -1,0 +1,106 @@
+"""Images for tests, and short ways to move them about. The photos ship with scikit-image."""
+
+import io
+import json
+
+import numpy as np
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+from PIL import Image
+from skimage import data
+
+from segmentd.core.method import Segmentation
+from segmentd.core.picture import Picture
+from segmentd.core.pipeline import segment
+from segmentd.core.registry import Config
+
+PHOTOS = {name: getattr(data, name)() for name in ("astronaut", "chelsea", "coffee", "rocket")}
+CAT = PHOTOS["chelsea"]
+NO_LIMIT = 10**9
+
+
+def noise(*shape, levels=256, seed=0):
+    return np.random.default_rng(seed).integers(levels, size=shape).astype(np.uint8)
+
+
+def halves(left, right, width=64, at=27, dtype=np.uint8):
+    image = np.full((64, width, *np.shape(left)), left, dtype)
+    image[:, at:] = right
+    return image
+
+
+def saved(image, format="PNG", **options):
+    file = io.BytesIO()
+    (Image.fromarray(image) if isinstance(image, np.ndarray) else image).save(
+        file, format, **options
+    )
+    return file.getvalue()
+
+
+def npy(array, **options):
+    file = io.BytesIO()
+    np.save(file, array, **options)
+    return file.getvalue()
+
+
+def opened(content):
+    return np.array(Image.open(io.BytesIO(content)))
+
+
+def exif(orientation):
+    tags = Image.Exif()
+    tags[0x0112] = orientation
+    return tags
+
+
+def run(image, method, **parameters):
+    picture = image if isinstance(image, Picture) else Picture(np.ascontiguousarray(image))
+    return segment(picture, Config.parse({"method": method, **parameters}))
+
+
+def renumbered(labels):
+    return np.unique(labels, return_inverse=True)[1].reshape(labels.shape).astype(np.int32)
+
+
+def as_result(labels):
+    labels = renumbered(np.asarray(labels))
+    return Segmentation(labels, int(labels.max()) + 1)
+
+
+def same_partition(first, second):
+    pairs = np.unique(np.stack([np.ravel(first), np.ravel(second)]), axis=1).shape[1]
+    return pairs == len(np.unique(first)) == len(np.unique(second))
+
+
+SHAPES = array_shapes(min_dims=2, max_dims=2, max_side=20)
+
+
+def label_maps(shapes=SHAPES, most=3):
+    return arrays(np.int32, shapes, elements=st.integers(0, most), fill=st.nothing()).map(
+        renumbered
+    )
+
+
+CAT_PNG = saved(CAT)
+
+
+def post(client, method, image=CAT_PNG, output=None, files=(), **fields):
+    parts = [*([] if image is None else [("image", ("photo", image))]), *files]
+    query = {"output": output} if isinstance(output, str) else output
+    return client.post(f"/v1/segment/{method}", params=query, files=parts or None, data=fields)
+
+
+def submit(client, image=CAT_PNG, **config):
+    return client.post("/v1/jobs", files={"image": image}, data={"config": json.dumps(config)})
+
+
+def finished(client, response):
+    return client.get(response.headers["location"], params={"wait": 120}).json()
+
+
+def refusal(response, status):
+    """Check that a response is a problem document, and return its detail."""
+    assert response.status_code == status, response.text[:300]
+    assert response.headers["content-type"] == "application/problem+json"
+    assert response.json()["status"] == status
+    return response.json()["detail"]
