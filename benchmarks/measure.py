@@ -89,9 +89,10 @@ def milliseconds(seconds: float) -> str:
 
 
 def peak_bytes(contender: Contender, photo: Photo) -> int:
+    argument = contender.prepare(photo)
     ctypes.CDLL(None).malloc_trim(0)
     before = reset_peak("self")
-    contender.call(contender.prepare(photo))
+    contender.call(argument)
     return peak("self") - before
 
 

@@ -12,8 +12,8 @@ from benchmarks.photos import Photo, Photos
 from segmentd.core.method import Segmentation
 from segmentd.core.metrics.overlap import Overlaps
 from segmentd.core.outputs.catalogue import OUTPUTS, Source
-from segmentd.core.outputs.request import OutputRequest
 from segmentd.core.picture import Picture
+from segmentd.core.requests import OutputRequest
 
 LABELS = 1000
 

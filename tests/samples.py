@@ -7,7 +7,7 @@ import numpy as np
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image
-from skimage import data
+from skimage import data, measure
 
 from segmentd.core.method import Segmentation
 from segmentd.core.picture import Picture
@@ -104,3 +104,18 @@ def refusal(response, status):
     assert response.headers["content-type"] == "application/problem+json"
     assert response.json()["status"] == status
     return response.json()["detail"]
+
+
+def planted(k, seed=0, side=160, sigma=5):
+    """Stripes of k well-parted colours and unequal widths under noise, and their true labels."""
+    rng = np.random.default_rng(seed)
+    colors = rng.permutation(np.indices((3, 3, 3)).reshape(3, -1).T)[:k] * 90 + 35
+    edges = np.cumsum(rng.uniform(1, 2.5, k))
+    truth = np.searchsorted(edges, np.arange(side) / side * edges[-1])[None].repeat(side, 0)
+    return (colors[truth] + rng.normal(0, sigma, (side, side, 3))).clip(0, 255).astype(
+        np.uint8
+    ), truth
+
+
+def count_pieces(labels):
+    return measure.label(labels + 1, connectivity=1).max()

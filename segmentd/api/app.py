@@ -13,14 +13,13 @@ from segmentd.api import problems
 from segmentd.api.access import FORM_ALLOWANCE, Gate
 from segmentd.api.backend import Backend
 from segmentd.api.forms import nothing_ignored
-from segmentd.api.routes import evaluate, health, images, jobs, segment
+from segmentd.api.routes import analyze, evaluate, health, images, jobs, segment
 from segmentd.worker.settings import Settings
 
 _DESCRIPTION = """
 Post an image, and get back a label map, a mask, an overlay or scores.
 
-To try it: open a method, choose an image, pick `overlay.png` or `mean.png` as the output, and
-press Execute.
+To try it: open a method, choose an image, and press Execute.
 """
 
 
@@ -41,7 +40,7 @@ def create_app(settings: Settings) -> FastAPI:
     if settings.api_keys:  # The gate checks keys; this gives Swagger UI its Authorize button.
         checks.append(Depends(HTTPBearer(auto_error=False)))
         refusals = problems.documented(401)
-    for routes in segment, jobs, images, evaluate:
+    for routes in segment, jobs, images, evaluate, analyze:
         app.include_router(routes.router, prefix="/v1", dependencies=checks, responses=refusals)
     app.include_router(health.router)
     swagger = {"tryItOutEnabled": True, "displayRequestDuration": True, "validatorUrl": None}

@@ -40,8 +40,8 @@ class Backend:
         if seconds > settings.job_seconds:
             raise InputError(
                 f"This would take about {seconds:.3g} s at {size[0]}x{size[1]}, and a job's time "
-                f"limit is {settings.job_seconds:g} s. Send a smaller image, lower k, n_segments, "
-                "restarts or iterations, or raise SEGMENTD_JOB_SECONDS."
+                f"limit is {settings.job_seconds:g} s. Lower `scale` or `max_side`, choose cheaper "
+                "parameters (a smaller k, a larger l0_kappa), or raise SEGMENTD_JOB_SECONDS."
             )
         return Job(
             owner=owner,

@@ -1,6 +1,7 @@
 """A finished job's outputs as responses. A worker renders each the first time it is wanted."""
 
 import hashlib
+import json
 from typing import Any
 
 from fastapi import Request, Response
@@ -11,8 +12,10 @@ from segmentd.api.forms import JOB_OUTPUT
 from segmentd.api.replies import JobReply
 from segmentd.api.submissions import Submission
 from segmentd.core.outputs.catalogue import OUTPUTS
-from segmentd.core.outputs.request import OutputRequest
+from segmentd.core.requests import OutputRequest
 from segmentd.worker.records import Job, output_blob
+
+_MAX_HEADER_WARNINGS = 4  # Proxies limit the size of headers.
 
 ANY_OUTPUT: dict[int | str, dict[str, Any]] = {
     200: {
@@ -22,9 +25,13 @@ ANY_OUTPUT: dict[int | str, dict[str, Any]] = {
 }
 
 
-def server_timing(job: Job) -> dict[str, str]:
-    stages = job.outcome.timings_ms.items()
-    return {"Server-Timing": ", ".join(f"{stage};dur={ms:.2f}" for stage, ms in stages)}
+def outcome_headers(job: Job) -> dict[str, str]:
+    """A client that gets a picture would not otherwise see the warnings."""
+    stages, warnings = job.outcome.timings_ms.items(), job.outcome.warnings
+    headers = {"Server-Timing": ", ".join(f"{stage};dur={ms:.2f}" for stage, ms in stages)}
+    if warnings:  # JSON escapes whatever a file's name could smuggle into a header.
+        headers["Segmentd-Warnings"] = json.dumps(warnings[:_MAX_HEADER_WARNINGS])
+    return headers
 
 
 async def deliver(request: Request, job: Job, output: OutputRequest) -> Response:

@@ -2,18 +2,26 @@
 
 import json
 from collections import Counter
-from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, cast
 
 from fastapi import Request, UploadFile
-from pydantic import BeforeValidator, Field, ValidationError, WithJsonSchema, create_model
+from pydantic import (
+    BeforeValidator,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    WithJsonSchema,
+    create_model,
+)
 from starlette.datastructures import UploadFile as FilePart
 
 from segmentd.api.problems import describe
 from segmentd.core.errors import InputError
-from segmentd.core.method import Method, Params
 from segmentd.core.outputs.catalogue import OUTPUTS
-from segmentd.core.outputs.request import OutputRequest
+from segmentd.core.params import Params, optional
 from segmentd.core.registry import Config
+from segmentd.core.requests import OutputRequest, Point
 
 JOB_OUTPUT = "job.json"
 if TYPE_CHECKING:
@@ -21,15 +29,14 @@ if TYPE_CHECKING:
 else:
     OutputName = Literal[(*OUTPUTS, JOB_OUTPUT)]
 
+P = TypeVar("P", bound=Params)
+T = TypeVar("T")
+
 MAX_TRUTHS = 32
-_MAX_CONFIG_BYTES = 1 << 20
+_POINTS = TypeAdapter(Annotated[list[Point], Field(max_length=10_000)])
+_MAX_JSON_BYTES = 1 << 20
 _REPEATABLE = {"truth", "segments"}
 _COLOR = "#[0-9a-fA-F]{6}"
-
-
-def _blank(description: str, **bounds: Any) -> Any:
-    """An optional field. Without the empty example, Swagger UI would send "string" or 0 for it."""
-    return Field(None, description=description, examples=[""], **bounds)
 
 
 def _chosen_files(parts: list[Any]) -> list[Any]:
@@ -40,18 +47,18 @@ class ImageInputs(Params, frozen=True):
     image: UploadFile | None = Field(
         None, description="JPEG, PNG, WebP, TIFF, BMP, GIF, AVIF or HEIC."
     )
-    image_id: str | None = _blank("In place of `image`: an id from `POST /v1/images`.")
+    image_id: str | None = optional("In place of `image`: an id from `POST /v1/images`.")
 
 
 class TruthInputs(Params, frozen=True):
     truth: Annotated[list[UploadFile], BeforeValidator(_chosen_files)] = Field(
         [], max_length=MAX_TRUTHS, description="Masks or label maps to score against."
     )
-    ignore: str | None = _blank(
+    ignore: str | None = optional(
         "A truth value to leave out: a number, or a colour as `#rrggbb`.",
         pattern=rf"^(-?[0-9]{{1,18}}|{_COLOR})$",
     )
-    object_color: str | None = _blank(
+    object_color: str | None = optional(
         "Which colour of a colour-coded file is the object, as `#rrggbb`.", pattern=f"^{_COLOR}$"
     )
     boundary_tolerance: float = Field(
@@ -59,34 +66,43 @@ class TruthInputs(Params, frozen=True):
     )
 
 
-class Inputs(TruthInputs, ImageInputs, frozen=True):
-    pass
-
-
-def _config_text(part: Any) -> Any:
+def _json_text(part: Any) -> Any:
     """A browser sends a Blob as a file."""
-    return part.file.read(_MAX_CONFIG_BYTES) if isinstance(part, FilePart) else part
+    return part.file.read(_MAX_JSON_BYTES) if isinstance(part, FilePart) else part
+
+
+JsonText = Annotated[bytes, BeforeValidator(_json_text), WithJsonSchema({"type": "string"})]
+
+
+def _parse(name: str, text: bytes, validate: Callable[[Any], T]) -> T:
+    try:
+        value = json.loads(text, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name}: it is not valid JSON ({error}).") from None
+    try:
+        return validate(value)
+    except ValidationError as error:
+        raise InputError(f"{name}: {describe(error.errors())}") from None
+
+
+class MarkInputs(Params, frozen=True):
+    seeds: UploadFile | None = Field(
+        None, description="Strokes on a blank image of the same size: 0 is unmarked."
+    )
+    points: JsonText | None = optional('JSON, as in `[{"x": 10, "y": 20, "label": 1}]`.')
+
+    def parsed_points(self) -> list[Point]:
+        return _parse("points", self.points, _POINTS.validate_python) if self.points else []
 
 
 class ConfigInput(Params, frozen=True):
-    config: Annotated[bytes, BeforeValidator(_config_text), WithJsonSchema({"type": "string"})] = (
-        Field(
-            description='JSON: `{"method": ..., parameters}`, as listed at `/v1/methods`.',
-            examples=['{"method": "slic", "n_segments": 400}'],
-        )
+    config: JsonText = Field(
+        description='JSON: `{"method": ..., parameters}`, as listed at `/v1/methods`.',
+        examples=['{"method": "slic", "n_segments": 400}'],
     )
 
-    def parsed(self) -> Config:
-        try:
-            fields = json.loads(self.config, object_pairs_hook=_without_repeats)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"config: it is not valid JSON ({error}).") from None
-        if not isinstance(fields, dict):
-            raise InputError('config: it must be a JSON object, such as {"method": "slic"}.')
-        try:
-            return Config.parse(fields)
-        except ValidationError as error:
-            raise InputError(f"config: {describe(error.errors())}") from None
+    def parsed_config(self) -> Config:
+        return _parse("config", self.config, Config.parse)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -94,7 +110,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
-class JobForm(ConfigInput, Inputs, frozen=True):
+class JobForm(ImageInputs, ConfigInput, MarkInputs, TruthInputs, frozen=True):
     pass
 
 
@@ -106,15 +122,20 @@ class LabelsInput(Params, frozen=True):
     labels: UploadFile = Field(description="The mask or label map to score.")
 
 
-class EvaluateForm(ImageInputs, TruthInputs, LabelsInput, frozen=True):
+class EvaluateForm(LabelsInput, TruthInputs, ImageInputs, frozen=True):
     pass
 
 
-def segment_form(method: Method[Any]) -> type[Inputs]:
-    """The image, then the method's parameters, then the fields for scoring."""
-    name = method.params.__name__.removesuffix("Params") + "Form"
-    bases: Any = Inputs, TruthInputs, method.params, ImageInputs
-    return cast(type[Inputs], create_model(name, __base__=bases))
+def form_with(params: type[Params], *more: type[Params]) -> Any:
+    """A form of the image, then these parameters, then any more inputs."""
+    bases: Any = ImageInputs, params, *more
+    return create_model(params.__name__.removesuffix("Params") + "Form", __base__=bases)
+
+
+def params_of(form: Params, params: type[P]) -> P:
+    """The part of a form that `form_with` added. It has been validated already."""
+    values = {name: getattr(form, name) for name in params.model_fields}
+    return cast(P, params.model_construct(**values))
 
 
 def _split_commas(values: list[str]) -> list[str]:

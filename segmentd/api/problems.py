@@ -41,18 +41,21 @@ def describe(errors: Iterable[Mapping[str, Any]]) -> str:
     """Pydantic's findings as sentences, without the values that FastAPI would echo."""
     sentences: dict[str, str] = {}
     for error in errors:
-        place, *rest = error["loc"] or ["body"]
-        field = str(rest[0] if rest and place in ("body", "query", "path", "header") else place)
+        place, *rest = error["loc"] or [""]
+        path = rest if place in ("body", "query", "path", "header") else [place, *rest]
+        field = ".".join(map(str, path))
         message = error["msg"].removeprefix("Value error, ")
         if error["type"] == "extra_forbidden" and place == "query":
             message = "the URL takes no such parameter; a method's parameters go in the form"
         elif error["type"] == "extra_forbidden":
             message = "there is no such parameter here; GET /v1/methods and /docs list them"
+        elif error["type"] == "missing" and not field:
+            message = "The request needs a multipart form, as in curl -F image=@photo.jpg"
         elif error["type"] == "missing":
             message = "it is required"
         elif message.startswith("Expected UploadFile"):
             message = f"it must be a file, as in curl -F {field}=@FILE"
-        sentences.setdefault(field, f"{field[:80]}: {message}.")
+        sentences.setdefault(field, f"{field[:80]}: {message}.".removeprefix(": "))
     return " ".join(list(sentences.values())[:10])
 
 

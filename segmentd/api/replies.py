@@ -48,7 +48,7 @@ class JobReply(BaseModel, title="Job"):
         return cls(
             id=job.id,
             status=job.status,
-            config=job.task.config,
+            config=job.task.config | outcome.chosen,
             width=width,
             height=height,
             segments=outcome.segments,
@@ -88,6 +88,7 @@ class MethodEntry(BaseModel):
     name: str
     summary: str
     url: str
+    takes_marks: bool = Field(description="Whether it takes `seeds` and `points`.")
     parameters: dict[str, Any] = Field(description="A JSON Schema.")
 
 

@@ -4,21 +4,33 @@ These functions block, so routes call them in a thread.
 """
 
 import time
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from fastapi import HTTPException, UploadFile
 
 from segmentd.api.backend import Backend
-from segmentd.api.forms import EvaluateForm, ImageInputs, Inputs, TruthInputs
+from segmentd.api.forms import EvaluateForm, ImageInputs, MarkInputs, TruthInputs
+from segmentd.core.analysis import View
 from segmentd.core.errors import InputError
+from segmentd.core.marks import Marks, check_points
 from segmentd.core.outputs.catalogue import OUTPUTS
-from segmentd.core.outputs.request import OutputRequest
+from segmentd.core.params import Params
 from segmentd.core.pipeline import estimate_seconds
 from segmentd.core.reading.header import read_header
 from segmentd.core.reading.label_file import check_same_size, read_label_header
 from segmentd.core.registry import Config
+from segmentd.core.requests import OutputRequest
 from segmentd.worker import records
-from segmentd.worker.records import EvaluateTask, Job, RenderTask, Scoring, SegmentTask, Upload
+from segmentd.worker.records import (
+    AnalyzeTask,
+    EvaluateTask,
+    Job,
+    Prompts,
+    RenderTask,
+    Scoring,
+    SegmentTask,
+    Upload,
+)
 
 _SCORING_SECONDS_PER_PIXEL = 20e-9
 
@@ -31,17 +43,25 @@ class Submission:
         self.position = 0
 
     def segment(
-        self, form: Inputs, config: Config, output: OutputRequest | None, *, awaited: bool
+        self, form: ImageInputs, config: Config, output: OutputRequest | None, *, awaited: bool
     ) -> Job:
-        if (size := self._add_image(form)) is None:
-            raise InputError(
-                "image: it is required, as in curl -F image=@photo.jpg; or give image_id."
-            )
+        assert isinstance(form, TruthInputs)
+        size = self._require_image(form)
+        prompts = None
+        if isinstance(form, MarkInputs):
+            prompts = self._add_marks(form, size, config, form.object_color)
+        if prompts and prompts.has_seeds:  # The object's colour is then that of a stroke.
+            form = form.model_copy(update={"object_color": None})
         scoring, pixels = self._add_truths(form, size, "the image"), size[0] * size[1]
-        seconds = estimate_seconds(config, pixels) + _scoring_seconds(scoring, pixels)
+        seconds = estimate_seconds(config, size[::-1]) + _scoring_seconds(scoring, pixels)
         seconds += OUTPUTS[output.name].seconds_per_pixel * pixels if output else 0
-        task = SegmentTask(config=config.dump(), output=output, scoring=scoring)
+        task = SegmentTask(config=config.dump(), prompts=prompts, output=output, scoring=scoring)
         return self._queue(task, size, seconds, awaited)
+
+    def analyze(self, form: ImageInputs, view: View[Any], params: Params, format: str) -> Job:
+        size = self._require_image(form)
+        task = AnalyzeTask(view=view.name, params=params.model_dump(mode="json"), format=format)
+        return self._queue(task, size, view.seconds(params, size[::-1]), awaited=True)
 
     def evaluate(self, form: EvaluateForm) -> Job:
         header = read_label_header(self._checked(form.labels), "labels", self._max_pixels)
@@ -57,11 +77,7 @@ class Submission:
         return self._queue(task, size, 2 * _scoring_seconds(scoring, header.pixels), awaited=True)
 
     def render(self, job: Job, output: OutputRequest) -> Job:
-        outcome = job.outcome
-        has_soft_map = "probability.png" in outcome.outputs
-        task = RenderTask(
-            job_id=job.id, count=outcome.segments or 0, has_soft_map=has_soft_map, output=output
-        )
+        task = RenderTask(job_id=job.id, result=job.outcome.result, output=output)
         seconds = OUTPUTS[output.name].seconds_per_pixel * job.size[0] * job.size[1]
         return self._queue(task, job.size, seconds, awaited=True)
 
@@ -84,6 +100,37 @@ class Submission:
             raise HTTPException(413)
         return file.file
 
+    def _require_image(self, form: ImageInputs) -> tuple[int, int]:
+        if (size := self._add_image(form)) is None:
+            raise InputError("image: it is required, as in curl -F image=@photo.jpg; or image_id.")
+        return size
+
+    def _add_map(
+        self, file: UploadFile, blob: str, name: str, size: tuple[int, int], of: str
+    ) -> None:
+        header = read_label_header(self._checked(file), name, self._max_pixels)
+        check_same_size(name, (header.height, header.width), of, size[::-1])
+        self._files[blob] = file.file
+
+    def _add_marks(
+        self, form: MarkInputs, size: tuple[int, int], config: Config, object_color: str | None
+    ) -> Prompts | None:
+        points = form.parsed_points()
+        if not (points or form.seeds):
+            return None
+        if not config.method.takes_marks:
+            raise InputError(f"seeds, points: {config.method.name} takes no marks. Leave them out.")
+        if config.params.connected:
+            raise InputError(
+                "connected: it would renumber the labels of seeds and points. Drop it."
+            )
+        check_points(points, *size)
+        if form.seeds:
+            self._add_map(form.seeds, records.SEEDS, "seeds", size, "the image")
+        else:
+            Marks.of(None, points)  # Refuses too few labels now, without a trip to a worker.
+        return Prompts(points=points, has_seeds=form.seeds is not None, object_color=object_color)
+
     def _add_image(self, form: ImageInputs) -> tuple[int, int] | None:
         if form.image and form.image_id:
             raise InputError("image, image_id: give one of the two, not both.")
@@ -104,9 +151,7 @@ class Submission:
             return None
         names = [f"truth {(file.filename or '')[:80]!r}" for file in form.truth]
         for index, (name, file) in enumerate(zip(names, form.truth, strict=True)):
-            header = read_label_header(self._checked(file), name, self._max_pixels)
-            check_same_size(name, (header.height, header.width), scored, size[::-1])
-            self._files[records.truth_blob(index)] = file.file
+            self._add_map(file, records.truth_blob(index), name, size, scored)
         is_number = form.ignore is not None and not form.ignore.startswith("#")
         return Scoring(
             truths=names,

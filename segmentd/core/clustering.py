@@ -34,7 +34,7 @@ class Clustering:
 
 def kmeans(points: Points, k: int, restarts: int, rng: np.random.Generator) -> Clustering:
     """At most k clusters, none empty; fewer only if there are fewer distinct points."""
-    size = min(_SAMPLE_POINTS_PER_CLUSTER * max(k, 4), _MAX_SAMPLE)
+    size = _sample_size(k)
     if points.count <= size:
         start = _fit(points, k, restarts, rng).centres
         return _without_gaps(points, _converge(points, start, _EXACT_TOLERANCE), k)
@@ -47,6 +47,26 @@ def kmeans(points: Points, k: int, restarts: int, rng: np.random.Generator) -> C
         guess = _fit(_important_points(points, best.centres, size, rng), k, restarts, rng)
         best = min(best, _converge(points, guess.centres, _FULL_TOLERANCE), key=lambda c: c.sse)
     return _without_gaps(points, best, k)
+
+
+def refine(points: Points, centres: Floats2) -> Clustering:
+    """Converge from the given centres. Clusters keep their numbers, even if they end up empty."""
+    rng, size = np.random.default_rng(0), _sample_size(len(centres))
+    if points.count <= size:
+        return _converge(points, centres, _EXACT_TOLERANCE)
+    near = _converge(_important_points(points, centres, size, rng), centres, _SAMPLE_TOLERANCE)
+    return _converge(points, near.centres, _FULL_TOLERANCE)
+
+
+def quantize(points: Points, count: int, rng: np.random.Generator) -> Ints1:
+    """Group the points around well-spread seeds, in a single pass unless some are missed."""
+    sample = points.sample_evenly(min(32 * count, points.count), rng)
+    seeds = _best_start(sample, rng.random((1, count, 1)), math.inf)
+    return _without_gaps(points, _converge(points, seeds, math.inf), count).labels
+
+
+def _sample_size(k: int) -> int:
+    return min(_SAMPLE_POINTS_PER_CLUSTER * max(k, 4), _MAX_SAMPLE)
 
 
 def _fit(points: Points, k: int, restarts: int, rng: np.random.Generator) -> Clustering:

@@ -1,40 +1,110 @@
 """What is known about each pixel, as points to cluster."""
 
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
-from segmentd.core import simd
-from segmentd.core.arrays import Rgb, Shorts2
-from segmentd.core.jit import parallel_kernel, prange
+from segmentd.core import filters, simd
+from segmentd.core.arrays import Doubles1, Doubles2, Floats2, Rgb, Shorts1, Shorts2
+from segmentd.core.jit import parallel_kernel, prange, signed
+from segmentd.core.params import ClusterParams, ColorSpace
 from segmentd.core.picture import Picture
 from segmentd.core.points import Points
+from segmentd.core.spaces import SPACES, coordinates
 
-FeatureSet = Literal["color", "color_position"]
 _SHORT_MAX = np.iinfo(np.int16).max
+_NOISE_LEVELS = 3  # A channel that varies less is not blown up to match the others.
+_WIDTHS = {"color": 3, "intensity": 1, "position": 2, "gradient": 1, "texture": 6}
 
 
-def describe(picture: Picture, features: FeatureSet) -> Points:
-    """One point for each visible pixel. Colour alone keeps its units; a mix is standardised."""
-    height, width = picture.shape
-    count, position = height * width, features == "color_position"
-    values = np.empty((5 if position else 3, simd.padded(count)), np.int16)
+@dataclass(frozen=True)
+class Features:
+    """One point for each visible pixel. In its usual units, an axis is `value * step + origin`."""
+
+    points: Points
+    names: list[str]
+    steps: Doubles1
+    origins: Doubles1
+
+    def in_usual_units(self, centres: Floats2) -> Doubles2:
+        return np.asarray(centres / self.points.scales * self.steps + self.origins)
+
+
+def count_axes(features: str) -> int:
+    return sum(_WIDTHS[part] for part in features.split("_"))
+
+
+def measure(picture: Picture, features: str, color_space: ColorSpace) -> Features:
+    """Features in their usual units. Position runs from 0 to 1 across the image."""
+    (height, width), parts = picture.shape, features.split("_")
+    count = height * width
+    values = np.empty((count_axes(features), simd.padded(count)), np.int16)
     values[:, count:] = 0
-    _split_channels(picture.rgb, values)
-    if position:
-        values[3, :count].reshape(height, width)[:] = _coordinates(width)
-        values[4, :count].reshape(height, width)[:] = _coordinates(height)[:, None]
-    points = Points(values, np.ones(len(values), np.float32), count)
+    axes: list[tuple[str, float, float]] = []
+
+    def add(name: str, plane: NDArray[Any], step: float = 1) -> None:
+        values[len(axes), :count].reshape(height, width)[:] = plane
+        axes.append((name, step, 0))
+
+    if "color" in parts:
+        space = SPACES[color_space]
+        _split_channels(coordinates(picture.rgb, color_space), values)
+        axes += zip(space.names, space.steps, space.origins, strict=True)
+    if "intensity" in parts:
+        add("intensity", filters.intensity(picture.rgb))
+    if "position" in parts:
+        x, y = _ramp(width), _ramp(height)
+        add("x", x, 1 / max(int(x[-1]), 1))
+        add("y", y[:, None], 1 / max(int(y[-1]), 1))
+    if "gradient" in parts:
+        add("gradient", filters.gradient(picture.filled().rgb))
+    if "texture" in parts:
+        for name, plane in zip(
+            filters.TEXTURE_NAMES, filters.texture(picture.filled().rgb), strict=True
+        ):
+            add(name, plane)
+    names, steps, origins = zip(*axes, strict=True)
+    points = Points(values, np.array(steps, np.float32), count)
     if picture.hidden is not None:
         points = points.take(np.flatnonzero(~picture.hidden))
-    if position:
-        spreads = [cv2.meanStdDev(row[: points.count])[1].item() for row in points.values]
-        points.scales[:] = [1 / spread if spread > 1e-3 else 0 for spread in spreads]
-    return points
+    return Features(points, list(names), np.array(steps), np.array(origins))
 
 
-def _coordinates(length: int) -> Shorts2:
+def describe(picture: Picture, params: ClusterParams) -> Features:
+    """One kind of feature keeps its units. In a mix, each axis is standardised."""
+    features = measure(picture, params.features, params.color_space)
+    if "_" not in params.features and params.features != "position":
+        return features
+    points, names = features.points, np.array(features.names)
+    spreads = np.array([_spread(row[: points.count]) for row in points.values])
+    for family, weight in (
+        ("S ", 1),
+        ("texture", 2**-0.5),
+    ):  # Six of texture count as three of colour.
+        if (members := np.char.startswith(names, family)).any():
+            spreads[members] = np.sqrt(np.mean(spreads[members] ** 2)) / weight
+    is_position = np.isin(names, ("x", "y"))
+    scales = 1 / np.maximum(spreads, np.where(is_position, 0.5, _NOISE_LEVELS))
+    scales[is_position] *= max(params.position_weight, 1e-6)  # Not 0, so centres keep a position.
+    return replace(features, points=replace(points, scales=scales.astype(np.float32)))
+
+
+def balance_weights(names: list[str], spreads: Doubles1) -> Doubles1:
+    """Shading changes lightness more than it does chroma, so objects part better along chroma."""
+    weights, is_lightness = np.ones(len(names)), np.isin(names[:3], ("L*", "Y", "V"))
+    if is_lightness.any():
+        weights[:3] = np.sqrt((spreads[:3].mean() + 1) / (spreads[:3] + 1)) / (1 + is_lightness)
+    return weights
+
+
+def _spread(values: Shorts1) -> float:
+    return float(cv2.meanStdDev(values)[1].item())
+
+
+def _ramp(length: int) -> Shorts1:
     return np.linspace(0, min(length - 1, _SHORT_MAX), length).round().astype(np.int16)
 
 
@@ -43,7 +113,7 @@ def _split_channels(rgb: Rgb, values: Shorts2) -> None:
     height, width, _ = rgb.shape
     flat = rgb.reshape(-1)
     for y in prange(height):
-        start = np.int64(y) * width
+        start = signed(y) * width
         pixels = flat[3 * start : 3 * (start + width)]
         red, green, blue = values[0, start:], values[1, start:], values[2, start:]
         for x in range(width):

@@ -17,9 +17,10 @@ from llvmlite import binding
 from numba.core.caching import UserProvidedCacheLocator
 
 if TYPE_CHECKING:
-    prange = range
+    prange, signed = range, int
 else:
     from numba import prange
+    from numpy import int64 as signed  # A `prange` index is unsigned, and would mix into floats.
 
 __all__ = [
     "KERNELS",
@@ -29,6 +30,7 @@ __all__ = [
     "kernel",
     "parallel_kernel",
     "prange",
+    "signed",
     "subroutine",
 ]
 

@@ -17,7 +17,7 @@ from segmentd.core.arrays import (
     Ints1,
     Shorts2,
 )
-from segmentd.core.jit import helper, parallel_kernel, prange, subroutine
+from segmentd.core.jit import helper, parallel_kernel, prange, signed, subroutine
 
 _MAX_ITERATIONS = 300
 _MIN_CHUNK, _MAX_CHUNKS = 2048, 64
@@ -165,7 +165,7 @@ def converge(
     while error < 0:
         steps += 1
         for chunk in prange(chunks):
-            first = np.int64(chunk) * length
+            first = signed(chunk) * length
             parts[chunk] = _sweep(
                 values, scales, count, weights, first, min(first + length, count),
                 centres, labels, errors, sums[chunk],

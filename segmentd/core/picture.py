@@ -1,20 +1,26 @@
-"""An image as a person sees it: upright, in 8-bit sRGB."""
+"""An image as a person sees it: upright, in 8-bit sRGB, with any marks that they made on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from segmentd.core.arrays import Bytes2, Ints1, Labels, Mask, Rgb
+from segmentd.core.marks import Marks
 
 
 @dataclass(frozen=True)
 class Picture:
-    """Where `alpha` is 0, `rgb` is white, whatever the file held there."""
+    """Where `alpha` is 0, `rgb` never holds what the file did."""
 
     rgb: Rgb
     alpha: Bytes2 | None = None
     warnings: tuple[str, ...] = ()
+    marks: Marks | None = None
+    scale: float = 1  # Its size as a share of the client's image.
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -32,3 +38,21 @@ class Picture:
         labels = np.zeros(self.shape, np.int32)
         labels[~self.hidden] = visible_labels
         return labels
+
+    def visible(self, labels: Labels) -> Ints1:
+        """The reverse of `spread`."""
+        return labels.ravel() if self.hidden is None else labels[~self.hidden]
+
+    def filled(self) -> "Picture":
+        """Hidden pixels take the nearest visible colour, so that filters find no edge there."""
+        if self.hidden is None or self.hidden.all():
+            return self
+        return replace(self, rgb=fill_hidden(self.rgb, self.hidden))
+
+
+def fill_hidden(values: NDArray[Any], hidden: Mask) -> NDArray[Any]:
+    # OpenCV numbers the visible pixels from 1 in raster order, and gives each pixel its nearest.
+    _, nearest = cv2.distanceTransformWithLabels(
+        hidden.view(np.uint8), cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    return values[~hidden].take(np.asarray(nearest - 1, np.int32), axis=0)

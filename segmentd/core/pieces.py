@@ -35,17 +35,18 @@ class Pieces:
     def hidden(self) -> Bools1:
         return np.equal(self.labels, _HIDDEN)
 
-    def hosts(self, keep: Bools1, rgb: Rgb) -> Ints1:
+    def hosts(self, keep: Bools1, rgb: Rgb, enough: int = 2**31) -> Ints1:
         """For each piece, the kept piece that absorbs it; an island without one picks its own.
 
         Borůvka's rounds: each group without a kept piece joins the neighbour nearest in colour.
+        A group that grows to `enough` pixels is kept too.
         """
         runs, colors = self.runs, np.zeros((len(keep), 3), np.float32)
         _mean_colors(runs.row_starts, runs.ends, runs.labels, self.sizes, rgb, colors)
         rounded = colors.round(out=colors).astype(np.uint8)
         del colors
         contacts, spans = runs.contacts(keep.astype(np.uint8) + 2 * self.hidden.view(np.uint8))
-        return _absorb(contacts, spans, keep, rounded)
+        return _absorb(contacts, spans, keep.copy(), rounded, self.sizes.copy(), enough)
 
     def paint_numbered(self, hosts: Ints1, out: Labels) -> int:
         """Number the visible hosts from 0, paint each piece as its host, and return the count."""
@@ -56,7 +57,7 @@ class Pieces:
 
 
 @helper
-def _root(parents: Ints1, node: SupportsInt) -> int:
+def root(parents: Ints1, node: SupportsInt) -> int:
     at = np.uint32(int(node))
     while np.uint32(parents[at]) != at:
         parents[at] = parents[np.uint32(parents[at])]
@@ -69,7 +70,7 @@ def _join_rows(row_starts: Ints1, ends: Ints1, labels: Ints1, y: int, parents: I
     above, run, stop = np.uint64(row_starts[y - 1]), np.uint64(row_starts[y]), row_starts[y + 1]
     while run < stop:
         if labels[above] == labels[run]:
-            first, second = _root(parents, above), _root(parents, run)
+            first, second = root(parents, above), root(parents, run)
             parents[max(first, second)] = min(first, second)
         end_above, end = ends[above], ends[run]
         above, run = above + np.uint64(end_above <= end), run + np.uint64(end <= end_above)
@@ -123,7 +124,9 @@ def _mean_colors(
 
 
 @kernel
-def _absorb(contacts: Ints2, spans: Longs2, keep: Bools1, colors: Bytes2) -> Ints1:
+def _absorb(
+    contacts: Ints2, spans: Longs2, keep: Bools1, colors: Bytes2, sizes: Ints1, enough: int
+) -> Ints1:
     parents = np.arange(len(keep), dtype=np.int32)
     # The colour gap stands above the neighbour's number, so one minimum finds both.
     nearest = np.full(len(keep), _FAR, np.int64)
@@ -141,10 +144,13 @@ def _absorb(contacts: Ints2, spans: Longs2, keep: Bools1, colors: Bytes2) -> Int
                 nearest[second] = min(nearest[second], gap << 32 | first)
         for piece in range(len(keep)):
             if parents[piece] == piece and not keep[piece] and nearest[piece] < _FAR:
-                parents[piece] = _root(parents, np.int32(nearest[piece]))
+                parents[piece] = root(parents, np.int32(nearest[piece]))
                 nearest[piece] = _FAR
         for piece in range(len(keep)):
-            parents[piece] = _root(parents, piece)
+            host = parents[piece] = root(parents, piece)
+            size, sizes[piece] = sizes[piece], 0
+            sizes[host] += size
+            keep[host] |= sizes[host] >= enough
         for span in spans:
             count = np.uint64(span[0])
             for i in range(count, np.uint64(span[1])):

@@ -1,25 +1,61 @@
-"""The steps that every method shares."""
+"""The one pipeline: reduce, smooth, segment, enlarge, clean up."""
+
+import math
 
 import numpy as np
 
+from segmentd.core.arrays import Mask
+from segmentd.core.cleanup import clean
+from segmentd.core.enlarge import enlarge
+from segmentd.core.errors import InputError
+from segmentd.core.marks import Marks
 from segmentd.core.method import Segmentation
 from segmentd.core.picture import Picture
+from segmentd.core.prepare import reduce, smooth, smoothing_seconds, working_shape
 from segmentd.core.registry import Config
 
 
 def segment(picture: Picture, config: Config) -> Segmentation:
+    params = config.params
+    if picture.marks and picture.hidden is not None:
+        _check_visible(picture.marks, picture.hidden)
     if picture.hidden is not None and picture.hidden.all():
         result = Segmentation(np.zeros(picture.shape, np.int32), 0)
         result.warnings.append("The image is fully transparent.")
     else:
-        result = config.method.run(picture, config.params)
+        small = reduce(picture, params)
+        result = config.method.run(smooth(small, params), params)
+        if small is not picture:
+            result.labels = enlarge(result.labels, small, picture)
+            result.details["working_size"] = small.shape[::-1]
+        clean(result, picture, params, enlarged=small is not picture)
+    if marks := picture.marks:
+        result.labels[marks.y, marks.x] = marks.groups
+        result.labels = marks.ids.astype(np.int32).take(result.labels)
+        result.count, result.has_object = int(marks.ids[-1]) + 1, 1 in marks.ids
+        result.gaps = result.count - len(marks.ids)
     if picture.hidden is not None:
         result.labels[picture.hidden] = result.details["transparent_segment"] = result.count
         result.count += 1
-    result.warnings[:0] = picture.warnings
+    result.warnings[:0] = [*picture.warnings, *params.warnings()]
     return result
 
 
-def estimate_seconds(config: Config, pixels: int) -> float:
-    """The time that one core is expected to need, from the file to the first output."""
-    return 0.005 + 25e-9 * pixels + config.method.seconds(config.params, pixels)
+def _check_visible(marks: Marks, hidden: Mask) -> None:
+    seen = np.bincount(marks.groups[~hidden[marks.y, marks.x]], minlength=len(marks.ids))
+    if not seen.all():
+        raise InputError(
+            f"seeds, points: label {marks.ids[seen.argmin()]} marks only transparent pixels. "
+            "Move it onto the picture."
+        )
+
+
+def estimate_seconds(config: Config, shape: tuple[int, int]) -> float:
+    """The time that one core is expected to need, from the file to the labels."""
+    params, pixels = config.params, math.prod(shape)
+    working = math.prod(working_shape(shape, params))
+    morphology = params.opening + params.closing
+    per_pixel = 25e-9 + 20e-9 * (working < pixels) + (20e-9 + 1e-9 * morphology) * bool(morphology)
+    per_pixel += 15e-9 * (params.connected or params.min_region > 1)
+    own = smoothing_seconds(params, working) + config.method.seconds(params, working)
+    return 0.005 + per_pixel * pixels + own

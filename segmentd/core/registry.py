@@ -1,15 +1,17 @@
 """The methods. Routes, OpenAPI and the catalogue all derive from this table."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from segmentd.core.errors import InputError
-from segmentd.core.method import Method, Params
-from segmentd.core.methods import kmeans, slic
+from segmentd.core.method import Method
+from segmentd.core.methods import hierarchical, kmeans, mean_shift, slic
+from segmentd.core.params import MethodParams
 
 _ALL: list[Method[Any]] = [
     kmeans.METHOD,
+    hierarchical.METHOD,
+    mean_shift.METHOD,
     slic.METHOD,
 ]
 METHODS = {method.name: method for method in _ALL}
@@ -18,11 +20,13 @@ METHODS = {method.name: method for method in _ALL}
 @dataclass(frozen=True)
 class Config:
     method: Method[Any]
-    params: Params
+    params: MethodParams
 
     @classmethod
-    def parse(cls, fields: Mapping[str, Any]) -> "Config":
+    def parse(cls, fields: Any) -> "Config":
         """Read `{"method": name, **parameters}`; bad parameters raise pydantic's error."""
+        if not isinstance(fields, dict):
+            raise InputError('config: it must be a JSON object, such as {"method": "slic"}.')
         name = fields.get("method")
         if not isinstance(name, str) or name not in METHODS:
             raise InputError(f'config: "method" must be one of {", ".join(METHODS)}.')

@@ -17,7 +17,7 @@ from segmentd.core.pieces import Pieces
 
 _BAND = 8  # Rows labelled together: few enough to stay in cache.
 _MAX_TASKS = 16
-_SAMPLES_PER_SIDE = 6
+_MIN_SAMPLES, _MAX_SAMPLES = 6, 16  # Along a cell's side; large cells can afford more.
 _REACH = 0.9  # In cells. Windows then round outward to whole vectors and bands.
 # Colour differences count linearly, and chroma above lightness, which shading also changes.
 _LIGHTNESS_WEIGHT, _CHROMA_WEIGHT = 6.0, 15.0
@@ -34,7 +34,7 @@ def slic(
     homes, reach = _grid(n_segments, rows, width, height), np.maximum(cell * _REACH, 1)
     pull = compactness / max(math.sqrt(cell.prod()), cell.max() / 2)
 
-    step = np.maximum(cell // _SAMPLES_PER_SIDE, 1).astype(np.int64)
+    step = np.maximum(cell // np.clip(cell / 5, _MIN_SAMPLES, _MAX_SAMPLES), 1).astype(np.int64)
     first = (step - 1) // 2
     columns, lines = -(-((width, height) - first) // step)
     lattice = np.zeros((-(-lines // _BAND) * _BAND, 3, simd.padded(columns)), np.float32)
@@ -82,8 +82,8 @@ def _claim_band(
 ) -> None:  # fmt: skip
     """Give each pixel of the band that starts at row `top` to the nearest centre, or to -1."""
     # A centre stays within one reach of its home row, so only these can touch the band.
-    first = _count_below(home_rows, top - 2 * reach[1] - 1)
-    last = _count_below(home_rows, top + _BAND + 2 * reach[1] + 1)
+    first = count_below(home_rows, top - 2 * reach[1] - 1)
+    last = count_below(home_rows, top + _BAND + 2 * reach[1] + 1)
     # Each distance carries its centre in its lowest bits, so one minimum finds both.
     bits = 1
     while last - first >> bits:
@@ -117,7 +117,7 @@ def _claim_band(
 
 
 @helper
-def _count_below(ascending: Floats1, value: float) -> int:
+def count_below(ascending: Floats1, value: float) -> int:
     low, high = 0, len(ascending)
     while low < high:
         middle = (low + high) // 2

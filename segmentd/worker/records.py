@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from segmentd.core.outputs.request import OutputRequest
+from segmentd.core.requests import OutputRequest, Point
 from segmentd.worker.settings import Lane
 
 FORMAT = 1
@@ -16,7 +16,8 @@ FORMAT = 1
 Status = Literal["queued", "running", "succeeded", "failed", "canceled"]
 
 # Blob names in a job's folder.
-IMAGE, LABELS, SOFT, UPLOADED_LABELS = "image", "labels.npy.zst", "soft.npy.zst", "labels"
+IMAGE, SEEDS, UPLOADED_LABELS = "image", "seeds", "labels"
+LABELS, SOFT, VIEW = "labels.npy.zst", "soft.npy.zst", "view"
 
 
 def truth_blob(index: int) -> str:
@@ -47,9 +48,24 @@ class Scoring(BaseModel, frozen=True):
     boundary_tolerance: float
 
 
+class Prompts(BaseModel, frozen=True):
+    points: list[Point]
+    has_seeds: bool
+    object_color: str | None
+
+
+class StoredResult(BaseModel, frozen=True):
+    """What is needed, beside the blobs, to render further outputs."""
+
+    count: int = 0
+    has_object: bool = False
+    has_soft_map: bool = False
+
+
 class SegmentTask(BaseModel, frozen=True):
     kind: Literal["segment"] = "segment"
     config: dict[str, Any]
+    prompts: Prompts | None
     output: OutputRequest | None  # Rendered at once, while the result is in memory.
     scoring: Scoring | None
 
@@ -57,8 +73,7 @@ class SegmentTask(BaseModel, frozen=True):
 class RenderTask(BaseModel, frozen=True):
     kind: Literal["render"] = "render"
     job_id: str
-    count: int
-    has_soft_map: bool
+    result: StoredResult
     output: OutputRequest
 
 
@@ -68,7 +83,14 @@ class EvaluateTask(BaseModel, frozen=True):
     scoring: Scoring
 
 
-Task = Annotated[SegmentTask | RenderTask | EvaluateTask, Field(discriminator="kind")]
+class AnalyzeTask(BaseModel, frozen=True):
+    kind: Literal["analyze"] = "analyze"
+    view: str
+    params: dict[str, Any]
+    format: str
+
+
+Task = Annotated[SegmentTask | RenderTask | EvaluateTask | AnalyzeTask, Field(discriminator="kind")]
 
 
 class Outcome(BaseModel):
@@ -76,6 +98,8 @@ class Outcome(BaseModel):
     output_error: Problem | None = None  # The job is sound, but its first output is impossible.
     size: tuple[int, int] | None = None
     segments: int | None = None
+    result: StoredResult = StoredResult()
+    chosen: dict[str, Any] = {}
     details: dict[str, Any] = {}
     metrics: dict[str, int | float | None] | None = None
     warnings: list[str] = []

@@ -4,13 +4,16 @@ import logging
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from segmentd.core import archive
+from segmentd.core.analysis import VIEWS
 from segmentd.core.arrays import Labels
 from segmentd.core.errors import InputError
+from segmentd.core.marks import Marks, check_points
 from segmentd.core.method import Segmentation
 from segmentd.core.metrics.report import score
 from segmentd.core.outputs.catalogue import OUTPUTS, Source, available
@@ -18,17 +21,21 @@ from segmentd.core.picture import Picture
 from segmentd.core.pipeline import segment
 from segmentd.core.reading.label_file import check_same_size, read_regions
 from segmentd.core.reading.photo import read_picture
+from segmentd.core.reading.seeds import as_seeds
 from segmentd.core.reading.truth import Truth, as_truth, find_object
 from segmentd.core.registry import Config
 from segmentd.worker import records
 from segmentd.worker.records import (
+    AnalyzeTask,
     EvaluateTask,
     Job,
     Outcome,
     Problem,
+    Prompts,
     RenderTask,
     Scoring,
     SegmentTask,
+    StoredResult,
 )
 from segmentd.worker.settings import Settings
 from segmentd.worker.store import Store, StoreErrors
@@ -47,6 +54,8 @@ def perform(job: Job, store: Store, settings: Settings) -> Outcome:
                 run.render(job.task)
             case EvaluateTask():
                 run.evaluate(job.task)
+            case AnalyzeTask():
+                run.analyze(job.task)
     except Exception as error:
         return Outcome(error=_explain(error, job), timings_ms=run.outcome.timings_ms)
     return run.outcome
@@ -71,31 +80,27 @@ class _Run:
         self.outcome = Outcome(timings_ms={"queue": max(time.time() - job.created_at, 0) * 1e3})
 
     def segment(self, task: SegmentTask) -> None:
-        config, outcome = Config.parse(task.config), self.outcome
+        outcome = self.outcome
         with self._timed("decode"):
             picture = self._picture(self._folder)
+            if task.prompts:
+                picture = replace(picture, marks=self._marks(task.prompts, picture.shape))
         with self._timed("compute"):
-            result = segment(picture, config)
-        outcome.size, outcome.segments = picture.shape[::-1], result.count
-        outcome.details, outcome.warnings = result.details, result.warnings
-        outcome.outputs = available(result)
+            result = segment(picture, Config.parse(task.config))
+        outcome.size, outcome.segments = picture.shape[::-1], result.segments
+        outcome.chosen, outcome.outputs = result.chosen, available(result)
+        outcome.details |= result.details
+        outcome.warnings += result.warnings
         if task.scoring:
             with self._timed("score"):
-                ids = np.arange(result.count)
+                ids, tolerance = np.arange(result.count), task.scoring.boundary_tolerance
+                truths = self._truths(task.scoring, result.labels, "the image")
+                is_object = ids == 1 if result.has_object else None
                 outcome.metrics = score(
-                    result.labels,
-                    ids,
-                    ids == 1 if config.method.names_object else None,
-                    picture.rgb,
-                    self._truths(task.scoring, result.labels, "the image"),
-                    task.scoring.boundary_tolerance,
+                    result.labels, ids, is_object, picture.rgb, truths, tolerance
                 )
         with self._timed("encode"):
-            narrow = result.labels.astype(np.min_scalar_type(result.count - 1))
-            self._store.put(self._folder, records.LABELS, archive.pack(narrow))
-            del narrow
-            if result.soft is not None:
-                self._store.put(self._folder, records.SOFT, archive.pack(result.soft))
+            outcome.result = self._keep(result)
             try:
                 if task.output:
                     self._write(self._folder, Source(result, lambda: picture, task.output))
@@ -106,10 +111,19 @@ class _Run:
         folder = records.job_folder(task.job_id)
         with self._timed("encode"):
             labels = archive.unpack(self._store.get(folder, records.LABELS)).astype(np.int32)
-            result = Segmentation(labels, task.count)
-            if task.has_soft_map:
+            result = Segmentation(labels, task.result.count, has_object=task.result.has_object)
+            if task.result.has_soft_map:
                 result.soft = archive.unpack(self._store.get(folder, records.SOFT))
             self._write(folder, Source(result, partial(self._picture, folder), task.output))
+
+    def analyze(self, task: AnalyzeTask) -> None:
+        view = VIEWS[task.view]
+        params = view.params.model_validate(task.params)
+        with self._timed("decode"):
+            picture = self._picture(self._folder)
+        with self._timed("compute"):
+            self._store.put(self._folder, records.VIEW, view.render(picture, params, task.format))
+        self.outcome.warnings = [*picture.warnings, *params.warnings()]
 
     def evaluate(self, task: EvaluateTask) -> None:
         rgb = None
@@ -131,6 +145,29 @@ class _Run:
 
     def _picture(self, folder: str) -> Picture:
         return read_picture(self._store.get(folder, records.IMAGE), self._max_pixels)
+
+    def _marks(self, prompts: Prompts, shape: tuple[int, int]) -> Marks:
+        check_points(prompts.points, *shape[::-1])
+        if not prompts.has_seeds:
+            return Marks.of(None, prompts.points)
+        regions = read_regions(
+            self._store.get(self._folder, records.SEEDS), "seeds", self._max_pixels
+        )
+        check_same_size("seeds", regions.labels.shape, "the image", shape)
+        seeds = as_seeds(regions, prompts.object_color)
+        self.outcome.warnings += regions.warnings
+        if seeds.legend:
+            self.outcome.details["seed_colors"] = seeds.legend
+        return Marks.of(seeds.strokes, prompts.points)
+
+    def _keep(self, result: Segmentation) -> StoredResult:
+        narrow = result.labels.astype(np.min_scalar_type(result.count - 1))
+        self._store.put(self._folder, records.LABELS, archive.pack(narrow))
+        if result.soft is not None:
+            self._store.put(self._folder, records.SOFT, archive.pack(result.soft))
+        return StoredResult(
+            count=result.count, has_object=result.has_object, has_soft_map=result.soft is not None
+        )
 
     def _truths(self, scoring: Scoring, labels: Labels, scored: str) -> Iterator[Truth]:
         for index, name in enumerate(scoring.truths):

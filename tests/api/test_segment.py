@@ -37,7 +37,8 @@ def test_a_photo_goes_through_the_queue_and_back(client, method):
         451,
         300,
     )
-    assert job["config"] == {"method": method, **METHODS[method].params().model_dump(mode="json")}
+    defaults = METHODS[method].params().model_dump(mode="json")
+    assert job["config"] == {"method": method, **defaults, **run(CAT, method).chosen}
     assert job["segments"] == opened(response.content).max() + 1
 
 

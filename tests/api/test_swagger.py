@@ -4,6 +4,7 @@ import re
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from segmentd.core.analysis import VIEWS
 from segmentd.core.registry import METHODS
 from tests.samples import CAT_PNG
 from tests.servers import require
@@ -47,9 +48,12 @@ def test_the_untouched_form_shows_the_picture(execute, method):
     expect(block.locator(".live-responses-table img")).to_have_js_property("naturalWidth", 451)
 
 
-def test_the_untouched_job_form_is_accepted(execute):
-    reply, _ = execute("submit_job")
-    assert reply.status == 202, reply.text()
+@pytest.mark.parametrize(
+    "operation", ["submit_job", "upload_image", *(f"analyze_{v}" for v in VIEWS)]
+)
+def test_the_other_untouched_forms_succeed(execute, operation):
+    reply, _ = execute(operation)
+    assert reply.ok, reply.text()
 
 
 def test_every_reference_in_the_openapi_document_resolves(client):

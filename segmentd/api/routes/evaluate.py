@@ -6,7 +6,7 @@ from fastapi import APIRouter, File, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from segmentd.api.backend import backend_of
-from segmentd.api.delivery import server_timing
+from segmentd.api.delivery import outcome_headers
 from segmentd.api.forms import EvaluateForm
 from segmentd.api.problems import documented
 from segmentd.api.replies import Evaluation
@@ -25,5 +25,5 @@ async def evaluate(
     backend = backend_of(request)
     job = await run_in_threadpool(Submission(backend, request.state.owner).evaluate, form)
     job = await backend.result(job, {}, "Try again later.")
-    response.headers.update(server_timing(job))
+    response.headers.update(outcome_headers(job))
     return Evaluation(metrics=job.outcome.metrics or {}, warnings=job.outcome.warnings)

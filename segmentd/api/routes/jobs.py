@@ -12,7 +12,7 @@ from segmentd.api.problems import documented
 from segmentd.api.replies import JobReply, job_url
 from segmentd.api.submissions import Submission
 from segmentd.core.outputs.catalogue import OUTPUTS
-from segmentd.core.outputs.request import OutputRequest
+from segmentd.core.requests import OutputRequest
 
 router = APIRouter(tags=["Jobs"])
 
@@ -31,7 +31,7 @@ async def submit_job(
     """Queue a job in the bulk lane, and return at once."""
     submission = Submission(backend_of(request), request.state.owner)
     job = await run_in_threadpool(
-        submission.segment, form, form.parsed(), OutputRequest(), awaited=False
+        submission.segment, form, form.parsed_config(), OutputRequest(), awaited=False
     )
     response.headers["Location"] = job_url(job)
     return JobReply.of(job, submission.position)

@@ -6,8 +6,16 @@ from fastapi import APIRouter, File, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from segmentd.api.backend import backend_of
-from segmentd.api.delivery import ANY_OUTPUT, deliver, server_timing
-from segmentd.api.forms import JOB_OUTPUT, Inputs, SegmentQuery, segment_form
+from segmentd.api.delivery import ANY_OUTPUT, deliver, outcome_headers
+from segmentd.api.forms import (
+    JOB_OUTPUT,
+    ImageInputs,
+    MarkInputs,
+    SegmentQuery,
+    TruthInputs,
+    form_with,
+    params_of,
+)
 from segmentd.api.problems import documented
 from segmentd.api.replies import Catalogue, MethodEntry, job_url
 from segmentd.api.submissions import Submission
@@ -20,21 +28,21 @@ router = APIRouter(tags=["Segment"])
 
 def _add_route(method: Method[Any]) -> None:
     async def segment(
-        request: Request, query: Annotated[SegmentQuery, Query()], form: Inputs
+        request: Request, query: Annotated[SegmentQuery, Query()], form: ImageInputs
     ) -> Response:
         backend, output = backend_of(request), query.request(query.output)
-        values = {name: getattr(form, name) for name in method.params.model_fields}
-        config = Config(method, method.params.model_construct(**values))
+        config = Config(method, params_of(form, method.params))
         submission = Submission(backend, request.state.owner)
         first = None if output.name == JOB_OUTPUT else output
         job = await run_in_threadpool(submission.segment, form, config, first, awaited=True)
         location = {"Location": job_url(job)}
         job = await backend.result(job, location, f"It goes on at {job_url(job)}.")
         response = await deliver(request, job, output)
-        response.headers.update(location | server_timing(job))
+        response.headers.update(location | outcome_headers(job))
         return response
 
-    segment.__annotations__["form"] = Annotated[segment_form(method), File()]
+    inputs = (MarkInputs, TruthInputs) if method.takes_marks else (TruthInputs,)
+    segment.__annotations__["form"] = Annotated[form_with(method.params, *inputs), File()]
     router.post(
         f"/segment/{method.name}",
         operation_id=f"segment_{method.name}",
@@ -61,6 +69,7 @@ async def list_methods() -> Catalogue:
             name=name,
             summary=method.summary,
             url=f"/v1/segment/{name}",
+            takes_marks=method.takes_marks,
             parameters=method.params.model_json_schema(),
         )
         for name, method in METHODS.items()

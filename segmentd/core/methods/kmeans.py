@@ -1,47 +1,72 @@
 """k-means on the pixels' features."""
 
+from typing import Annotated, Any, Literal
+
 import numpy as np
 from pydantic import Field
 
-from segmentd.core import clustering
-from segmentd.core.features import FeatureSet, describe
-from segmentd.core.method import Method, Params, Segmentation
+from segmentd.core import choose_k, clustering
+from segmentd.core.arrays import Floats2
+from segmentd.core.atoms import Atoms
+from segmentd.core.errors import InputError
+from segmentd.core.features import count_axes, describe
+from segmentd.core.marks import Marks
+from segmentd.core.method import Method, Segmentation
+from segmentd.core.params import ClusterParams, MethodParams, count_or_auto
 from segmentd.core.picture import Picture
+from segmentd.core.points import Points
+
+_DEFAULT_K = 8
 
 
-class KMeansParams(Params, frozen=True):
-    k: int = Field(8, ge=1, le=1024, description="Number of clusters.")
-    features: FeatureSet = Field(
-        "color",
-        description="`color` groups like colours anywhere; `color_position` keeps them local.",
+class KMeansParams(ClusterParams, MethodParams, frozen=True):
+    k: Annotated[int | Literal["auto"], count_or_auto(1024)] = Field(
+        _DEFAULT_K,
+        description="Number of clusters, up to 1024, or `auto`. Marks set it to their label count.",
     )
     restarts: int = Field(4, ge=1, le=100, description="k-means++ starts; the best one is kept.")
-    random_seed: int = Field(0, ge=0, lt=2**32, description="The same seed gives the same labels.")
 
 
 def _run(picture: Picture, params: KMeansParams) -> Segmentation:
-    rng = np.random.default_rng(params.random_seed)
-    found = clustering.kmeans(describe(picture, params.features), params.k, params.restarts, rng)
-    count = len(found.centres)
-    result = Segmentation(picture.spread(found.labels), count, details={"sse": found.sse})
-    if count < params.k:
-        result.warnings.append(
-            f"k is {params.k}, but the image has only enough distinct pixels for {count}."
+    features, details = describe(picture, params), dict[str, Any]()
+    if picture.marks:
+        k = len(picture.marks.ids)
+        if params.k not in (_DEFAULT_K, k):
+            raise InputError(f"k: it is {params.k}, but the marks have {k} labels. Leave k out.")
+        found = clustering.refine(
+            features.points, _marked_means(features.points, picture, picture.marks)
         )
+    else:
+        k, details = choose_k.resolve(params.k, features.points, params)
+        rng = np.random.default_rng(params.random_seed)
+        found = clustering.kmeans(features.points, k, params.restarts, rng)
+    centers = features.in_usual_units(found.centres).round(3).tolist()
+    details |= {"feature_names": features.names, "centers": centers, "sse": found.sse}
+    result = Segmentation(picture.spread(found.labels), len(found.centres), details=details)
+    choose_k.report(result, params.k, k)
     return result
 
 
+def _marked_means(points: Points, picture: Picture, marks: Marks) -> Floats2:
+    # Hidden pixels have no point, and get -1.
+    numbers = picture.spread(np.arange(1, points.count + 1, dtype=np.int32))[marks.y, marks.x] - 1
+    marked = points.take(numbers[numbers >= 0].astype(np.int64))
+    return Atoms.of(marked, marks.groups[numbers >= 0]).means.astype(np.float32)
+
+
 def _seconds(params: KMeansParams, pixels: int) -> float:
-    k, passes = params.k, 1 + params.k / 64
+    k, axes = params.k_max if params.k == "auto" else params.k, count_axes(params.features)
     sampled = min(pixels, 128 * k) * params.restarts * 25 + min(pixels, 2048 * k, 2**18) * 20
-    per_centre = 0.2e-9 if params.features == "color" else 0.35e-9
-    return 3e-9 * pixels + per_centre * k * (pixels * passes + sampled)
+    distances = k * (pixels * (1 + k / 128) + sampled)
+    choosing = choose_k.seconds(params) if params.k == "auto" else 0
+    return axes * (2e-9 * pixels + 0.08e-9 * distances) + choosing
 
 
 METHOD = Method(
     "kmeans",
-    "Groups pixels by colour, or by colour and position. A cluster may lie in many pieces.",
+    "Groups pixels by colour or other features. A cluster may lie in many pieces.",
     KMeansParams,
     _run,
     _seconds,
+    takes_marks=True,
 )

@@ -2,12 +2,13 @@
 
 from pydantic import Field
 
-from segmentd.core.method import Method, Params, Segmentation
+from segmentd.core.method import Method, Segmentation
+from segmentd.core.params import MethodParams
 from segmentd.core.picture import Picture
 from segmentd.core.superpixels import slic
 
 
-class SlicParams(Params, frozen=True):
+class SlicParams(MethodParams, frozen=True):
     n_segments: int = Field(400, ge=1, le=1_000_000, description="Number of superpixels.")
     compactness: float = Field(
         10, ge=0, le=1000, description="Higher gives squarer superpixels; lower follows colour."
@@ -16,7 +17,9 @@ class SlicParams(Params, frozen=True):
 
 
 def _run(picture: Picture, params: SlicParams) -> Segmentation:
-    result = Segmentation(*slic(picture, params.n_segments, params.compactness, params.iterations))
+    result = Segmentation(
+        *slic(picture, params.n_segments, params.compactness, params.iterations), connected=True
+    )
     if params.n_segments > result.labels.size:
         result.warnings.append(
             f"n_segments is {params.n_segments}, but the image has {result.labels.size} pixels."

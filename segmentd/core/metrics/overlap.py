@@ -57,7 +57,8 @@ class Overlaps:
         """The pixel accuracy of each segment, taken alone as the object."""
         inside = is_object[self.regions]
         gains = np.bincount(self.segments, np.where(inside, self.counts, -self.counts), segments)
-        return np.asarray((gains + self.counts[~inside].sum()) / self.counts.sum())
+        exists = np.bincount(self.segments, minlength=segments) > 0
+        return np.asarray(exists * (gains + self.counts[~inside].sum()) / self.counts.sum())
 
     def object_scores(self, is_object: Bools1, called_object: Bools1) -> dict[str, float | None]:
         kinds = 2 * is_object[self.regions] + called_object[self.segments]

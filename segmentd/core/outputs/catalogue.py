@@ -8,9 +8,9 @@ from segmentd.core.outputs import label_maps, selection, views
 from segmentd.core.outputs.coco import coco_json
 from segmentd.core.outputs.png import encode_png
 from segmentd.core.outputs.polygons import polygons_geojson
-from segmentd.core.outputs.request import OutputRequest
 from segmentd.core.outputs.segment_table import segments_json
 from segmentd.core.picture import Picture
+from segmentd.core.requests import OutputRequest
 
 _PNG, _JSON = "image/png", "application/json"
 

@@ -15,8 +15,8 @@ _EDGE_ALPHA = np.maximum(np.arange(256), 128).astype(np.uint8)
 
 
 def mask(result: Segmentation, segments: Sequence[int] | None) -> Bytes2:
-    known = f"this result's segments are 0 to {result.count - 1}"
-    if segments is None and result.count != 2:
+    known = f"this result's labels go up to {result.count - 1}"
+    if segments is None and not (result.has_object or result.count == 2):
         raise InputError(f"segments: say which to keep, as in ?segments=0,2; {known}.")
     table = np.zeros(result.count, np.uint8)
     for segment in segments or [1]:

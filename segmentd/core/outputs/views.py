@@ -4,7 +4,7 @@ import numpy as np
 
 from segmentd.core.arrays import Bytes2, Bytes3, Labels, Rgb
 from segmentd.core.colors import color_sums, mean_colors
-from segmentd.core.jit import parallel_kernel, prange
+from segmentd.core.jit import parallel_kernel, prange, signed
 from segmentd.core.method import Segmentation
 
 _LINE_COLOR = (255, 230, 0)
@@ -30,7 +30,7 @@ def _draw_boundaries(labels: Labels, rgb: Rgb, thickness: int, canvas: Bytes3) -
     for y in prange(height):
         row, on_line = labels[y], np.zeros(width, np.bool_)
         for reach in range(1, thickness + 1):
-            below, right = labels[min(np.int64(y) + reach, height - 1)], row[reach:]
+            below, right = labels[min(signed(y) + reach, height - 1)], row[reach:]
             for x in range(width):
                 on_line[x] |= row[x] != below[x]
             for x in range(len(right)):

@@ -30,6 +30,14 @@ class Regions:
             return int(np.searchsorted(self.values, 0))
         return self.find(255) if self.color_coded else None
 
+    @property
+    def paper(self) -> int | None:
+        """What strokes were drawn on: transparency, or the commoner of black and white."""
+        black, white = self.background, self.find("#ffffff")
+        if black is None or white is None or self.colors is None or self.colors[black, 3] == 0:
+            return black
+        return white if self.areas[white] > self.areas[black] else black
+
     def _find_color(self, color: int) -> int | None:
         """The label that looks like a packed colour."""
         if self.colors is None:

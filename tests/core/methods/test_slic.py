@@ -2,16 +2,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from skimage import measure, segmentation
+from skimage import segmentation
 
 from segmentd.core.metrics.intrinsic import compactness, explained_variation
 from segmentd.core.picture import Picture
 from segmentd.core.reading.photo import read_picture
-from tests.samples import CAT, NO_LIMIT, PHOTOS, halves, noise, renumbered, run, saved
-
-
-def count_pieces(labels):
-    return measure.label(labels + 1, connectivity=1).max()
+from tests.samples import CAT, NO_LIMIT, PHOTOS, count_pieces, halves, noise, renumbered, run, saved
 
 
 @given(st.integers(1, 70), st.integers(1, 70), st.integers(1, 300), st.sampled_from([0, 10, 1000]))

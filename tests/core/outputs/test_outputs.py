@@ -15,8 +15,8 @@ from skimage import color, graph, measure
 from segmentd.core.errors import InputError
 from segmentd.core.outputs.catalogue import OUTPUTS, Source, available
 from segmentd.core.outputs.png import encode_png
-from segmentd.core.outputs.request import OutputRequest
 from segmentd.core.picture import Picture
+from segmentd.core.requests import OutputRequest
 from tests.samples import CAT, as_result, label_maps, noise, opened, run
 
 SUPERPIXELS = run(CAT, "slic", n_segments=60)

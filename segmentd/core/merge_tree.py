@@ -1,0 +1,162 @@
+"""Agglomerative clustering on a graph: the cheapest edge is contracted until none is left.
+
+On a complete graph this is classical hierarchical clustering, with SciPy's heights. Each node
+keeps a linked list of half-edges, and a heap holds the costs; outdated entries are skipped.
+"""
+
+import heapq
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from segmentd.core.arrays import Doubles1, Doubles2, Ints1, Ints2
+from segmentd.core.jit import helper, kernel
+from segmentd.core.pieces import root
+
+Linkage = Literal["ward", "centroid", "average"]
+_WARD, _CENTROID, _AVERAGE = range(3)
+_CODES = {"ward": _WARD, "centroid": _CENTROID, "average": _AVERAGE}
+_IDENTICAL = 1e-6
+
+
+@dataclass(frozen=True)
+class MergeTree:
+    """Step i joins the groups that hold the leaves `merges[i]`, at `heights[i]`."""
+
+    leaves: int
+    merges: Ints2
+    heights: Doubles1
+
+    @classmethod
+    def grow(
+        cls, means: Doubles2, sizes: Doubles1, edges: Ints2, weights: Doubles1, linkage: Linkage,
+        small: float = 0,
+    ) -> "MergeTree":  # fmt: skip
+        """Average linkage is the mean length of the edges between two groups, by their `weights`.
+
+        A group smaller than `small` merges more cheaply, by the root of its share of that.
+        """
+        lengths = np.linalg.norm(means[edges[:, 0]] - means[edges[:, 1]], axis=1)
+        merges, heights = np.empty((len(sizes), 2), np.int32), np.empty(len(sizes))
+        tallies = np.column_stack([lengths * weights, weights])
+        count = _grow(
+            means.copy(),
+            sizes.copy(),
+            edges.flatten(),
+            tallies,
+            _CODES[linkage],
+            small,
+            merges,
+            heights,
+        )
+        return cls(len(sizes), merges[:count], heights[:count])
+
+    @classmethod
+    def of_points(cls, points: Doubles2, linkage: Linkage) -> "MergeTree":
+        """For a few thousand unweighted points, where SciPy is exact and faster than a graph."""
+        from scipy.cluster import hierarchy
+
+        count = len(points)
+        table = hierarchy.linkage(points, linkage) if count > 1 else np.empty((0, 4))
+        a_leaf_of = list(range(count))
+        for first in table[:, 0].astype(int):
+            a_leaf_of.append(a_leaf_of[first])
+        return cls(count, np.array(a_leaf_of, np.int32)[table[:, :2].astype(int)], table[:, 2])
+
+    def cut(self, groups: int = 1, height: float = np.inf) -> Ints1:
+        """Each leaf's group, once few enough are left or a merge would pass `height`.
+
+        Groups that are identical merge regardless.
+        """
+        wanted = (np.arange(len(self.heights)) < self.leaves - groups) & (self.heights <= height)
+        steps = int(np.argmin(np.append(wanted | (self.heights < _IDENTICAL), False)))
+        return _groups_after(self.leaves, self.merges[:steps])
+
+
+@helper
+def _cost(
+    means: Doubles2, sizes: Doubles1, a: int, b: int, tally: Doubles1, linkage: int, small: float
+) -> float:
+    if linkage == _AVERAGE:
+        cost = tally[0] / tally[1]
+    else:
+        squared = 0.0
+        for axis in range(means.shape[1]):
+            squared += (means[a, axis] - means[b, axis]) ** 2
+        if linkage == _WARD:
+            squared *= 2 * sizes[a] * sizes[b] / (sizes[a] + sizes[b])
+        cost = np.sqrt(squared)
+    smaller = min(sizes[a], sizes[b])
+    return float(cost * np.sqrt(smaller / small) if smaller < small else cost)
+
+
+@kernel
+def _grow(
+    means: Doubles2, sizes: Doubles1, ends: Ints1, tallies: Doubles2, linkage: int, small: float,
+    merges: Ints2, heights: Doubles1,
+) -> int:  # fmt: skip
+    # Half-edge h of edge h // 2 starts at node ends[h], and leads to ends[h ^ 1].
+    heads, following = np.full(len(sizes), -1, np.int32), np.empty(len(ends), np.int32)
+    for half in range(len(ends)):
+        following[half], heads[ends[half]] = heads[ends[half]], half
+    costs, edge_to = np.empty(len(tallies)), np.full(len(sizes), -1, np.int32)
+    for edge in range(len(tallies)):
+        a, b = ends[2 * edge], ends[2 * edge + 1]
+        costs[edge] = _cost(means, sizes, a, b, tallies[edge], linkage, small)
+    heap = [(costs[edge], edge) for edge in range(len(costs))]
+    heapq.heapify(heap)
+    count = 0
+    while heap and count < len(sizes) - 1:
+        cost, edge = heapq.heappop(heap)
+        if costs[edge] != cost:
+            continue
+        a, b, costs[edge] = ends[2 * edge], ends[2 * edge + 1], -1
+        merges[count, 0], merges[count, 1], heights[count] = a, b, cost
+        count += 1
+        sizes[a] += sizes[b]
+        for axis in range(means.shape[1]):
+            means[a, axis] += (means[b, axis] - means[a, axis]) * sizes[b] / sizes[a]
+        _splice(a, b, ends, heads, following, tallies, costs, edge_to)
+        half = heads[a]
+        while half >= 0:
+            edge, other = half // 2, ends[half ^ 1]
+            cost, edge_to[other] = _cost(means, sizes, a, other, tallies[edge], linkage, small), -1
+            if cost != costs[edge]:
+                costs[edge] = cost
+                heapq.heappush(heap, (cost, edge))
+            half = following[half]
+    return count
+
+
+@helper
+def _splice(
+    a: int, b: int, ends: Ints1, heads: Ints1, following: Ints1, tallies: Doubles2,
+    costs: Doubles1, edge_to: Ints1,
+) -> None:  # fmt: skip
+    """Give b's live edges to a. Two edges to one neighbour become one; the dead cost -1."""
+    starts, heads[a] = (heads[a], heads[b]), -1
+    for start in starts:
+        upcoming = start
+        while upcoming >= 0:
+            half, upcoming = upcoming, following[upcoming]
+            edge, other = half // 2, ends[half ^ 1]
+            if costs[edge] < 0:
+                continue
+            if edge_to[other] >= 0:
+                tallies[edge_to[other], 0] += tallies[edge, 0]
+                tallies[edge_to[other], 1] += tallies[edge, 1]
+                costs[edge] = -1
+            else:
+                edge_to[other], ends[half], following[half], heads[a] = edge, a, heads[a], half
+
+
+@kernel
+def _groups_after(leaves: int, merges: Ints2) -> Ints1:
+    parents = np.arange(leaves, dtype=np.int32)
+    for first, second in merges:
+        one, other = root(parents, first), root(parents, second)
+        parents[max(one, other)] = min(one, other)
+    for leaf in range(leaves):
+        parents[leaf] = parents[parents[leaf]]
+    return parents
