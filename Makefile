@@ -28,9 +28,11 @@ bench: .venv-bench/.installed
 	.venv/bin/python $(INSTALL) --editable '.[dev]'
 	@touch $@
 
-# The rivals get an environment of their own. fast-slic builds from source, against this NumPy.
+# The rivals get an environment of their own, since OpenCV's contrib build overwrites the plain one.
+# fast-slic builds from source, against this NumPy.
 .venv-bench/.installed: pyproject.toml constraints.txt benchmarks/rivals.txt
 	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/python $(INSTALL) --editable . cython setuptools wheel
 	.venv-bench/bin/python $(INSTALL) --no-build-isolation --requirement benchmarks/rivals.txt
+	.venv-bench/bin/python $(INSTALL) --force-reinstall --no-deps opencv-contrib-python-headless==5.1.0.95
 	@touch $@

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.photos import Photos
 
-SUITES = "kmeans", "slic", "service", "outputs"
+SUITES = "kmeans", "slic", "clustering", "service", "outputs"
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 
+from benchmarks import servers
 from benchmarks.measure import Contender, ours, race, race_heading
 from benchmarks.photos import Photo, Photos
 
@@ -45,13 +46,14 @@ def sse(points: Table, labels: NDArray[np.integer]) -> float:
 
 
 def run(photos: Photos) -> None:
-    for features in "color", "color_position":
-        race_heading(f"kmeans, k={K}, {features}")
-        for size, chosen in photos.at_each_size():
-            _race(size, chosen, features)
+    with servers.segmentd() as (port, _):
+        for features in "color", "color_position":
+            race_heading(f"kmeans, k={K}, {features}")
+            for size, chosen in photos.at_each_size():
+                _race(servers.Client(port), size, chosen, features)
 
 
-def _race(size: str, photos: list[Photo], features: str) -> None:
+def _race(client: servers.Client, size: str, photos: list[Photo], features: str) -> None:
     prepare = partial(table, features=features)
     reference = {p.path: sse(prepare(p), by_scikit_learn(prepare(p))) for p in photos}
     rivals = {"faiss": by_faiss, "scikit-learn": by_scikit_learn, "OpenCV": by_opencv}
@@ -59,6 +61,6 @@ def _race(size: str, photos: list[Photo], features: str) -> None:
     race(
         size,
         photos,
-        [ours("kmeans", k=K, features=features), *contenders],
+        [ours(client, "kmeans", k=K, features=features), *contenders],
         lambda photo, labels: {"SSE": sse(prepare(photo), labels) / reference[photo.path]},
     )

@@ -5,15 +5,18 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from benchmarks.photos import Photo
+from benchmarks.servers import Client, stage_seconds
 from segmentd.core.arrays import Labels
 from segmentd.core.metrics.intrinsic import explained_variation
 from segmentd.core.metrics.report import score
+from segmentd.core.outputs.png import encode_png
 from segmentd.core.picture import Picture
 from segmentd.core.pipeline import segment
 from segmentd.core.reading.label_file import read_regions
@@ -30,12 +33,24 @@ class Contender:
     name: str
     call: Callable[[Any], Any]
     prepare: Callable[[Photo], Any] = field(default=lambda photo: photo.rgb)  # Not timed.
+    clock: Callable[[Photo], float] | None = None  # In place of timing `call`.
 
 
-def ours(method: str, **parameters: Any) -> Contender:
-    """Everything from decoded pixels to full-size labels, as a job's `compute` is."""
+def ours(client: Client, method: str, **parameters: Any) -> Contender:
+    """The time is a real worker's `compute`. Labels and memory come from the same code run here."""
     config = Config.parse({"method": method, **parameters})
-    return Contender("segmentd", lambda rgb: segment(Picture(rgb), config).labels)
+    return Contender(
+        "segmentd",
+        lambda rgb: segment(Picture(rgb), config).labels,
+        clock=partial(compute_seconds, client, f"/v1/segment/{method}", parameters),
+    )
+
+
+def compute_seconds(client: Client, path: str, fields: dict[str, Any], photo: Photo) -> float:
+    file, times = encode_png(photo.rgb), list[float]()
+    while len(times) < 3 and sum(times) < _REPEAT_BELOW_SECONDS:
+        times.append(stage_seconds(client.post(path, file, **fields))["compute"])
+    return float(np.median(times))
 
 
 def heading(title: str, *columns: str) -> None:
@@ -56,21 +71,23 @@ def race(
     size: str, photos: Sequence[Photo], contenders: Sequence[Contender], quality: Quality
 ) -> None:
     """Print a row for each contender; the first is ours. A ratio is the median over the photos."""
-    baseline = None
+    baseline: list[float] = []
     for contender in contenders:
-        contender.call(contender.prepare(photos[0]))
-        seconds, results = zip(
-            *(timed(contender.call, contender.prepare(p)) for p in photos), strict=True
-        )
+        memory = peak_bytes(contender, photos[0]) * 3 / photos[0].rgb.size  # This warms it up, too.
+        seconds, marks = [], []
+        for photo in photos:
+            elapsed, result = timed(contender.call, contender.prepare(photo))
+            seconds.append(elapsed)
+            marks.append(quality(photo, result))
+        if contender.clock:
+            seconds = [contender.clock(photo) for photo in photos]
         baseline = baseline or seconds
-        marks = [quality(*pair) for pair in zip(photos, results, strict=True)]
-        del results
         row(
             size,
             contender.name,
             milliseconds(np.median(seconds)),
             f"{np.median(np.divide(seconds, baseline)):.1f}",
-            f"{peak_bytes(contender, photos[0]) * 3 / photos[0].rgb.size:.0f}",
+            f"{memory:.0f}",
             ", ".join(f"{key} {np.mean([m[key] for m in marks]):.4g}" for key in marks[0]),
         )
 
@@ -90,6 +107,8 @@ def milliseconds(seconds: float) -> str:
 
 def peak_bytes(contender: Contender, photo: Photo) -> int:
     argument = contender.prepare(photo)
+    if contender.clock or photo.rgb.size < 10**6:  # One-time costs would swamp a small figure.
+        contender.call(argument)
     ctypes.CDLL(None).malloc_trim(0)
     before = reset_peak("self")
     contender.call(argument)

@@ -7,20 +7,21 @@ from skimage.color import label2rgb
 from skimage.metrics import variation_of_information
 from skimage.segmentation import mark_boundaries
 
-from benchmarks.measure import Contender, ours, race, race_heading
+from benchmarks.measure import Contender, race, race_heading
 from benchmarks.photos import Photo, Photos
 from segmentd.core.method import Segmentation
 from segmentd.core.metrics.overlap import Overlaps
 from segmentd.core.outputs.catalogue import OUTPUTS, Source
 from segmentd.core.picture import Picture
 from segmentd.core.requests import OutputRequest
+from segmentd.core.superpixels import slic
 
 LABELS = 1000
 
 
 def run(photos: Photos) -> None:
-    chosen = photos.large(12)[:3]
-    maps = {p.path: ours("slic", n_segments=LABELS).call(p.rgb) for p in chosen}
+    chosen = photos.large(12)[:2]
+    maps = {p.path: slic(Picture(p.rgb), LABELS, 10, 5)[0] for p in chosen}
 
     def with_photo(photo: Photo) -> tuple[Any, Any]:
         return maps[photo.path], photo.rgb

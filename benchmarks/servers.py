@@ -2,6 +2,7 @@
 
 import http.client
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from segmentd.worker.supervisor import redis_command
 class Client:
     def __init__(self, port: int) -> None:
         self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=120)
+        self._last_use = time.monotonic()
 
     def get(self, path: str) -> int:
         self._connection.request("GET", path)
@@ -27,12 +29,20 @@ class Client:
         part = b'--edge\r\nContent-Disposition: form-data; name="%s"%s\r\n\r\n%s\r\n'
         parts = [part % (name.encode(), b"", str(value).encode()) for name, value in fields.items()]
         body = b"".join([*parts, part % (b"image", b'; filename="photo"', image), b"--edge--\r\n"])
+        if time.monotonic() - self._last_use > 30:  # The server closes idle connections.
+            self._connection.close()
+        self._last_use = time.monotonic()
         self._connection.request(
             "POST", path, body, {"Content-Type": "multipart/form-data; boundary=edge"}
         )
         content = (response := self._connection.getresponse()).read()
         assert response.status == 200, content
         return response
+
+
+def stage_seconds(response: http.client.HTTPResponse) -> dict[str, float]:
+    stages = re.findall(r"(\w+);dur=([\d.]+)", response.getheader("server-timing", ""))
+    return {stage: float(duration) / 1e3 for stage, duration in stages}
 
 
 @contextmanager

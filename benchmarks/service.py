@@ -1,6 +1,5 @@
 """The whole service, through HTTP."""
 
-import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -12,7 +11,7 @@ from skimage.segmentation import slic
 from benchmarks import servers
 from benchmarks.measure import heading, milliseconds, peak, reset_peak, row, timed
 from benchmarks.photos import Photo, Photos
-from benchmarks.servers import Client
+from benchmarks.servers import Client, stage_seconds
 from segmentd.core.arrays import Rgb
 from segmentd.core.registry import METHODS
 
@@ -61,8 +60,7 @@ def _stages(client: Client, photos: Photos) -> None:
             rows = []
             for file in files:
                 start = time.perf_counter()
-                stages = client.post(f"/v1/segment/{method}", file).getheader("server-timing", "")
-                durations = [float(ms) / 1e3 for ms in re.findall(r"dur=([\d.]+)", stages)]
+                durations = stage_seconds(client.post(f"/v1/segment/{method}", file)).values()
                 rows.append([time.perf_counter() - start, *durations])
             row(size, method, *map(milliseconds, np.median(rows, axis=0)))
 

@@ -147,7 +147,10 @@ class OutputOptions(Params, frozen=True):
         list[Annotated[int, Field(ge=0, lt=2**31)]],
         BeforeValidator(_split_commas),
         WithJsonSchema({"type": "string"}),
-    ] = Field([], description="For `mask.png` and `cutout.png`: the labels to keep, as in `0,2`.")
+    ] = Field(
+        default_factory=list,
+        description="For `mask.png` and `cutout.png`: the labels to keep, as in `0,2`.",
+    )
     label: int | None = Field(None, ge=0, lt=2**31, description="For `probability.png`.")
 
     def request(self, name: str) -> OutputRequest:
@@ -164,7 +167,7 @@ class OutputChoice(Params, frozen=True):
     output: OutputName = Field(
         "labels.png",
         description="What to return. `labels.png` is exact, but dark beyond 256 labels.",
-        json_schema_extra={"example": "overlay.png"},  # What Swagger UI's form starts with.
+        json_schema_extra={"example": "mean.png"},  # What Swagger UI's form starts with.
     )
 
 

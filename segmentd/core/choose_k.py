@@ -53,7 +53,8 @@ def k_curve(points: Points, params: ClusterParams) -> KCurve:
     sample = points.sample_evenly(_SAMPLE, rng) if points.count > _SAMPLE else points
     fits = [clustering.kmeans(sample, k, _RESTARTS, rng) for k in range(1, params.k_max + 2)]
     sse = np.minimum.accumulate([fit.sse for fit in fits])
-    logs, tried = np.log(np.maximum(sse, 1e-9 * sse[0] + 1e-30)), slice(params.k_min - 1, -1)
+    rounding = points.count * float((points.scales**2).sum()) / 4  # Less error means nothing.
+    logs, tried = np.log(sse + rounding), slice(params.k_min - 1, -1)
     margins = np.zeros(len(fits))
     if params.k_criterion == "elbow":
         scores = _bends(logs, tried)
@@ -65,8 +66,6 @@ def k_curve(points: Points, params: ClusterParams) -> KCurve:
         margins = references.std(0) * np.sqrt(1 + 1 / _REFERENCES)
     scores, ks = scores[tried], list(range(params.k_min, params.k_max + 1))
     best = ks[np.argmax(scores >= scores.max() - margins[tried][scores.argmax()])]
-    if sse[params.k_max - 1] == 0:  # Every distinct point can have a cluster of its own.
-        best = max(int(np.argmax(sse == 0)) + 1, params.k_min)
     return KCurve(params.k_criterion, ks, sse[tried].tolist(), scores.round(6).tolist(), best)
 
 

@@ -13,36 +13,42 @@ from segmentd.core.pieces import Pieces
 
 
 def clean(result: Segmentation, picture: Picture, params: MethodParams, enlarged: bool) -> None:
-    reshaped = enlarged or params.opening or params.closing
+    changed = enlarged or params.min_region > 1
     if params.opening or params.closing:
         result.labels = _open_and_close(result, picture, params.opening, params.closing)
-    if not (reshaped or params.min_region > 1 or (params.connected and not result.connected)):
-        return
-    pieces = Pieces.of(result.labels, picture.hidden)
-    keep = pieces.sizes >= params.min_region
-    if result.connected:  # A fragment that broke off may not stand as a segment.
-        keep &= _largest_of_each(pieces.labels, pieces.sizes)
-    enough = 2**31 if result.connected else params.min_region
-    hosts = pieces.hosts(keep, picture.rgb, enough) if not keep.all() else _themselves(len(keep))
+        changed = True
     if result.connected:
-        result.count = pieces.paint_numbered(hosts, result.labels)
+        if changed:
+            _reconnect(result, picture, params.min_region)
         return
-    # A group of specks takes the label of its largest.
-    leaders = _largest_of_each(hosts, pieces.sizes)
-    labels = np.zeros(len(hosts), np.int32)
-    labels[hosts[leaders]] = pieces.labels[leaders].clip(0)
-    labels = labels[hosts]
-    if not picture.marks:  # Close the gaps that vanished labels leave.
-        used = np.bincount(labels[~pieces.hidden], minlength=result.count) > 0
-        labels, result.count = (np.cumsum(used, dtype=np.int32) - 1)[labels], int(used.sum())
-    pieces.runs.paint(labels, result.labels)
-    if params.connected:  # Pieces of one label may touch now, so they are found afresh.
+    if params.min_region > 1:
+        _absorb_specks(result, picture, params.min_region)
+    if params.connected:
         pieces = Pieces.of(result.labels, picture.hidden)
-        result.count = pieces.paint_numbered(_themselves(len(pieces.sizes)), result.labels)
+        themselves = np.arange(len(pieces.sizes), dtype=np.int32)
+        result.count = pieces.paint_numbered(themselves, result.labels)
+    elif changed and not picture.marks:
+        used = np.bincount(picture.visible(result.labels), minlength=result.count) > 0
+        if not used.all():
+            result.labels = (np.cumsum(used, dtype=np.int32) - 1).take(result.labels)
+            result.count = int(used.sum())
 
 
-def _themselves(count: int) -> Ints1:
-    return np.arange(count, dtype=np.int32)
+def _reconnect(result: Segmentation, picture: Picture, min_region: int) -> None:
+    """Fragments that broke off a segment, and segments that are too small, are absorbed."""
+    pieces = Pieces.of(result.labels, picture.hidden)
+    keep = _largest_of_each(pieces.labels, pieces.sizes) & (pieces.sizes >= min_region)
+    hosts = pieces.hosts(keep, picture.rgb, enough=min_region if min_region > 1 else 2**31)
+    result.count = pieces.paint_numbered(hosts, result.labels)
+
+
+def _absorb_specks(result: Segmentation, picture: Picture, min_region: int) -> None:
+    """Specks may also join each other until they are large enough, under their largest's label."""
+    pieces = Pieces.of(result.labels, picture.hidden)
+    hosts = pieces.hosts(pieces.sizes >= min_region, picture.rgb, enough=min_region)
+    leaders, labels = _largest_of_each(hosts, pieces.sizes), np.zeros(len(hosts), np.int32)
+    labels[hosts[leaders]] = pieces.labels[leaders].clip(0)
+    pieces.runs.paint(labels[hosts], result.labels)
 
 
 def _largest_of_each(groups: Ints1, sizes: Ints1) -> Bools1:
@@ -61,4 +67,4 @@ def _open_and_close(result: Segmentation, picture: Picture, opening: int, closin
     ranks = ranks.take(labels)
     for operation, radius in (cv2.MORPH_OPEN, opening), (cv2.MORPH_CLOSE, closing):
         ranks = cv2.morphologyEx(ranks, operation, np.ones((2 * radius + 1,) * 2, np.uint8))
-    return order.take(ranks.astype(np.int32))
+    return np.asarray(order.take(ranks.astype(np.int32)))

@@ -1,7 +1,8 @@
 """Agglomerative clustering on a graph: the cheapest edge is contracted until none is left.
 
 On a complete graph this is classical hierarchical clustering, with SciPy's heights. Each node
-keeps a linked list of half-edges, and a heap holds the costs; outdated entries are skipped.
+keeps a linked list of half-edges, and a heap holds one entry for each node. No edge costs less
+than the entry of whichever of its ends changed last, so the first entry still true wins.
 """
 
 import heapq
@@ -104,28 +105,30 @@ def _grow(
     for edge in range(len(tallies)):
         a, b = ends[2 * edge], ends[2 * edge + 1]
         costs[edge] = _cost(means, sizes, a, b, tallies[edge], linkage, small)
-    heap = [(costs[edge], edge) for edge in range(len(costs))]
-    heapq.heapify(heap)
-    count = 0
-    while heap and count < len(sizes) - 1:
-        cost, edge = heapq.heappop(heap)
-        if costs[edge] != cost:
-            continue
-        a, b, costs[edge] = ends[2 * edge], ends[2 * edge + 1], -1
-        merges[count, 0], merges[count, 1], heights[count] = a, b, cost
-        count += 1
-        sizes[a] += sizes[b]
-        for axis in range(means.shape[1]):
-            means[a, axis] += (means[b, axis] - means[a, axis]) * sizes[b] / sizes[a]
-        _splice(a, b, ends, heads, following, tallies, costs, edge_to)
-        half = heads[a]
+    heap, count = [(0.0, node) for node in range(len(sizes))], 0
+    while heap:
+        bound, a = heapq.heappop(heap)
+        cost, cheapest, half = np.inf, -1, heads[a]
         while half >= 0:
-            edge, other = half // 2, ends[half ^ 1]
-            cost, edge_to[other] = _cost(means, sizes, a, other, tallies[edge], linkage, small), -1
-            if cost != costs[edge]:
-                costs[edge] = cost
-                heapq.heappush(heap, (cost, edge))
+            if 0 <= costs[half // 2] < cost:
+                cost, cheapest = costs[half // 2], half
             half = following[half]
+        if cheapest < 0:
+            continue
+        if cost <= bound:
+            b, costs[cheapest // 2] = ends[cheapest ^ 1], -1
+            merges[count, 0], merges[count, 1], heights[count] = a, b, cost
+            count += 1
+            sizes[a] += sizes[b]
+            for axis in range(means.shape[1]):
+                means[a, axis] += (means[b, axis] - means[a, axis]) * sizes[b] / sizes[a]
+            _splice(a, b, ends, heads, following, tallies, costs, edge_to)
+            cost, half = np.inf, heads[a]
+            while half >= 0:
+                edge, other = half // 2, ends[half ^ 1]
+                costs[edge] = _cost(means, sizes, a, other, tallies[edge], linkage, small)
+                cost, edge_to[other], half = min(cost, costs[edge]), -1, following[half]
+        heapq.heappush(heap, (cost, a))
     return count
 
 
@@ -135,7 +138,7 @@ def _splice(
     costs: Doubles1, edge_to: Ints1,
 ) -> None:  # fmt: skip
     """Give b's live edges to a. Two edges to one neighbour become one; the dead cost -1."""
-    starts, heads[a] = (heads[a], heads[b]), -1
+    starts, heads[a], heads[b] = (heads[a], heads[b]), -1, -1
     for start in starts:
         upcoming = start
         while upcoming >= 0:

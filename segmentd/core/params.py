@@ -1,6 +1,7 @@
 """Parameters that several methods share. Their bounds, defaults and help stand here alone."""
 
 import inspect
+from contextlib import suppress
 from itertools import product
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
@@ -46,13 +47,10 @@ def count_or_auto(most: int) -> WrapValidator:
     """One message for the union, where pydantic would give one for each side."""
 
     def validate(value: Any, handler: Any) -> Any:
-        try:
-            k = handler(value)
-        except ValidationError:
-            k = 0
-        if k != "auto" and (isinstance(value, bool) or not 1 <= k <= most):
-            raise ValueError(f'it must be a whole number from 1 to {most}, or "auto"')
-        return k
+        with suppress(ValidationError):
+            if not isinstance(value, bool):
+                return handler(value)
+        raise ValueError(f'it must be a whole number from 1 to {most}, or "auto"')
 
     return WrapValidator(validate)
 

@@ -18,7 +18,9 @@ from segmentd.core.pieces import Pieces
 _BAND = 8  # Rows labelled together: few enough to stay in cache.
 _MAX_TASKS = 16
 _MIN_SAMPLES, _MAX_SAMPLES = 6, 16  # Along a cell's side; large cells can afford more.
-_REACH = 0.9  # In cells. Windows then round outward to whole vectors and bands.
+# In cells. Windows round outward to whole vectors and bands, which adds much to a small cell's.
+_SMALL_REACH, _LARGE_REACH = 0.85, 1.1
+LARGE_CELL = 32**2
 # Colour differences count linearly, and chroma above lightness, which shading also changes.
 _LIGHTNESS_WEIGHT, _CHROMA_WEIGHT = 6.0, 15.0
 
@@ -31,7 +33,8 @@ def slic(
     n_segments = min(n_segments, height * width)
     rows = min(max(round(math.sqrt(n_segments * height / width)), 1), height, n_segments)
     cell = np.array([width / (n_segments // rows), height / rows])
-    homes, reach = _grid(n_segments, rows, width, height), np.maximum(cell * _REACH, 1)
+    homes = _grid(n_segments, rows, width, height)
+    reach = np.maximum(cell * (_LARGE_REACH if cell.prod() >= LARGE_CELL else _SMALL_REACH), 1)
     pull = compactness / max(math.sqrt(cell.prod()), cell.max() / 2)
 
     step = np.maximum(cell // np.clip(cell / 5, _MIN_SAMPLES, _MAX_SAMPLES), 1).astype(np.int64)

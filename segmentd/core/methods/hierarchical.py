@@ -22,8 +22,8 @@ from segmentd.core.picture import Picture
 
 
 class HierarchicalParams(ClusterParams, MethodParams, frozen=True):
-    k: Annotated[int | Literal["auto"], count_or_auto(BINS)] = Field(
-        8, description=f"Number of segments, up to {BINS}, or `auto`."
+    k: Annotated[Annotated[int, Field(ge=1, le=BINS)] | Literal["auto"], count_or_auto(BINS)] = (
+        Field(8, description="Number of segments, or `auto`.")
     )
     linkage: Linkage = Field(
         "ward",
@@ -70,7 +70,9 @@ def _seconds(params: HierarchicalParams, pixels: int) -> float:
     axes = count_axes(params.features)
     choosing = choose_k.seconds(params) if params.k == "auto" else 0
     if params.neighbors_only:
-        return choosing + pixels * (25e-9 + 3e-9 * axes) + 2e-9 * params.n_segments**2
+        return (
+            choosing + pixels * (25e-9 + 3e-9 * axes) + 5e-9 * min(params.n_segments, pixels) ** 2
+        )
     return choosing + (3e-8 * pixels**2 if pixels <= FEW_PIXELS else 0.05 + pixels * axes * 30e-9)
 
 

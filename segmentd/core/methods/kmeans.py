@@ -16,13 +16,15 @@ from segmentd.core.params import ClusterParams, MethodParams, count_or_auto
 from segmentd.core.picture import Picture
 from segmentd.core.points import Points
 
-_DEFAULT_K = 8
+_DEFAULT_K, _MAX_K = 8, 1024
 
 
 class KMeansParams(ClusterParams, MethodParams, frozen=True):
-    k: Annotated[int | Literal["auto"], count_or_auto(1024)] = Field(
+    k: Annotated[
+        Annotated[int, Field(ge=1, le=_MAX_K)] | Literal["auto"], count_or_auto(_MAX_K)
+    ] = Field(
         _DEFAULT_K,
-        description="Number of clusters, up to 1024, or `auto`. Marks set it to their label count.",
+        description="Number of clusters, or `auto`. Marks set it to their label count.",
     )
     restarts: int = Field(4, ge=1, le=100, description="k-means++ starts; the best one is kept.")
 

@@ -26,7 +26,7 @@ from segmentd.core.picture import Picture
 # Chosen on the training split of BSDS500.
 _SPATIAL_SHARE = 0.1  # Of the side of a square as large as the image.
 _JOINT_BANDWIDTH, _COLOR_BANDWIDTH, _SPREAD_POWER = 1.47, 0.85, 0.7
-_SMALL_BASIN, _SMALL_MODE = 0.015, 0.002  # Shares of the image, below which merging is easier.
+_SMALL_BASIN, _SMALL_MODE = 0.015, 0.01  # Shares of the image, below which merging is easier.
 _MIN_ATOMS, _MAX_ATOMS, _ATOMS_PER_RADIUS = 2000, 20_000, 2
 
 

@@ -1,11 +1,13 @@
 """SLIC superpixels."""
 
+import math
+
 from pydantic import Field
 
 from segmentd.core.method import Method, Segmentation
-from segmentd.core.params import MethodParams
+from segmentd.core.params import MethodParams, optional
 from segmentd.core.picture import Picture
-from segmentd.core.superpixels import slic
+from segmentd.core.superpixels import LARGE_CELL, slic
 
 
 class SlicParams(MethodParams, frozen=True):
@@ -13,22 +15,28 @@ class SlicParams(MethodParams, frozen=True):
     compactness: float = Field(
         10, ge=0, le=1000, description="Higher gives squarer superpixels; lower follows colour."
     )
-    iterations: int = Field(6, ge=1, le=100, description="Rounds of moving the centres.")
+    iterations: int | None = optional(
+        "Rounds of moving the centres: 5 if left out, or 10 for superpixels over 32 pixels wide.",
+        ge=1,
+        le=100,
+    )
 
 
 def _run(picture: Picture, params: SlicParams) -> Segmentation:
-    result = Segmentation(
-        *slic(picture, params.n_segments, params.compactness, params.iterations), connected=True
-    )
-    if params.n_segments > result.labels.size:
+    # Rounds cost the same at any image size, so beside large superpixels they are nearly free.
+    large = math.prod(picture.shape) >= LARGE_CELL * params.n_segments
+    iterations = params.iterations or (10 if large else 5)
+    labels, count = slic(picture, params.n_segments, params.compactness, iterations)
+    result = Segmentation(labels, count, connected=True, chosen={"iterations": iterations})
+    if params.n_segments > labels.size:
         result.warnings.append(
-            f"n_segments is {params.n_segments}, but the image has {result.labels.size} pixels."
+            f"n_segments is {params.n_segments}, but there are only {labels.size} pixels."
         )
     return result
 
 
 def _seconds(params: SlicParams, pixels: int) -> float:
-    return 15e-9 * pixels + 0.5e-6 * min(params.n_segments, pixels) * (params.iterations + 2)
+    return 15e-9 * pixels + 0.5e-6 * min(params.n_segments, pixels) * ((params.iterations or 5) + 2)
 
 
 METHOD = Method(
