@@ -5,7 +5,9 @@ then finishes on all points, which usually takes a single pass.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,10 +15,9 @@ from segmentd.core import lloyd
 from segmentd.core.arrays import Doubles1, Floats1, Floats2, Ints1
 from segmentd.core.points import Points
 
-_RESTART_POINTS_PER_CLUSTER, _SAMPLE_POINTS_PER_CLUSTER, _MAX_SAMPLE = 128, 2048, 2**18
-# Each stage ends at the first step that removes less than this share of the squared error.
-_RESTART_TOLERANCE, _SAMPLE_TOLERANCE, _FULL_TOLERANCE, _EXACT_TOLERANCE = 3e-4, 1.5e-4, 1e-3, 1e-9
-_SURPRISE = 1.05  # An error this far above the sample's means that the sample missed something.
+_RESTART_POINTS_PER_CLUSTER, _SAMPLE_POINTS_PER_CLUSTER, _MAX_SAMPLE = 160, 2048, 2**18
+_RESTART_SURPRISE, _SAMPLE_SURPRISE = 1.15, 1.05
+_RESTART_TOLERANCE, _SAMPLE_TOLERANCE, _FULL_TOLERANCE, _EXACT_TOLERANCE = 3e-4, 2e-4, 1e-3, 1e-9
 _RETRIES = 3
 
 _NO_LABELS, _NO_ERRORS = np.empty(0, np.int32), np.empty(0, np.float32)
@@ -32,21 +33,35 @@ class Clustering:
     sse: float
 
 
+class _Stage(NamedTuple):
+    sample_size: int
+    surprise: float  # An error this many times the sample's means that it missed something.
+    tolerance: float  # The first step that removes less than this share of the error is the last.
+    with_labels: bool
+
+
 def kmeans(points: Points, k: int, restarts: int, rng: np.random.Generator) -> Clustering:
     """At most k clusters, none empty; fewer only if there are fewer distinct points."""
-    size = _sample_size(k)
-    if points.count <= size:
-        start = _fit(points, k, restarts, rng).centres
-        return _without_gaps(points, _converge(points, start, _EXACT_TOLERANCE), k)
-    guess = _fit(points.sample_evenly(size, rng), k, restarts, rng)
-    best = _converge(points, guess.centres, _FULL_TOLERANCE)
-    for _ in range(_RETRIES):
-        if best.sse <= _SURPRISE * guess.sse:
-            break
-        # Something rare and far away, such as a red dot on a white page, needs to be sampled.
-        guess = _fit(_important_points(points, best.centres, size, rng), k, restarts, rng)
-        best = min(best, _converge(points, guess.centres, _FULL_TOLERANCE), key=lambda c: c.sse)
-    return _without_gaps(points, best, k)
+    few_points = _RESTART_POINTS_PER_CLUSTER * max(k, 4)
+
+    def compete(few: Points) -> tuple[Floats2, float]:
+        luck = rng.random((restarts, k, 2 + int(math.log(k))))
+        return lloyd.restart(*few.fields, luck, _RESTART_TOLERANCE)
+
+    def settle(sample: Points) -> tuple[Floats2, float]:
+        found = _through_sample(
+            sample,
+            _Stage(few_points, _RESTART_SURPRISE, _SAMPLE_TOLERANCE, with_labels=False),
+            compete,
+            rng,
+        )
+        return found.centres, found.sse
+
+    if points.count <= _sample_size(k):
+        last = _Stage(few_points, _RESTART_SURPRISE, _EXACT_TOLERANCE, with_labels=True)
+        return _without_gaps(points, _through_sample(points, last, compete, rng), k)
+    last = _Stage(_sample_size(k), _SAMPLE_SURPRISE, _FULL_TOLERANCE, with_labels=True)
+    return _without_gaps(points, _through_sample(points, last, settle, rng), k)
 
 
 def refine(points: Points, centres: Floats2) -> Clustering:
@@ -61,7 +76,7 @@ def refine(points: Points, centres: Floats2) -> Clustering:
 def quantize(points: Points, count: int, rng: np.random.Generator) -> Ints1:
     """Group the points around well-spread seeds, in a single pass unless some are missed."""
     sample = points.sample_evenly(min(32 * count, points.count), rng)
-    seeds = _best_start(sample, rng.random((1, count, 1)), math.inf)
+    seeds, _ = lloyd.restart(*sample.fields, rng.random((1, count, 1)), math.inf)
     return _without_gaps(points, _converge(points, seeds, math.inf), count).labels
 
 
@@ -69,22 +84,22 @@ def _sample_size(k: int) -> int:
     return min(_SAMPLE_POINTS_PER_CLUSTER * max(k, 4), _MAX_SAMPLE)
 
 
-def _fit(points: Points, k: int, restarts: int, rng: np.random.Generator) -> Clustering:
-    few, size = points, _RESTART_POINTS_PER_CLUSTER * max(k, 4)
-    if points.count > size:
-        rough = _best_start(points, rng.random((1, k, 1)), math.inf)
-        few = _important_points(points, rough, size, rng)
-    start = _best_start(few, rng.random((restarts, k, 2 + int(math.log(k)))), _RESTART_TOLERANCE)
-    return _converge(points, start, _SAMPLE_TOLERANCE, with_labels=False)
-
-
-def _best_start(points: Points, luck: Doubles1, tolerance: float) -> Floats2:
-    runs, k, _ = luck.shape
-    centres = np.empty((runs, k, len(points.scales)), np.float32)
-    found, errors = np.empty(runs, np.int32), np.empty(runs)
-    lloyd.restart(*points.fields, luck, tolerance, centres, found, errors)
-    best: Floats2 = centres[errors.argmin(), : found[errors.argmin()]]
-    return best[np.argsort(best.sum(1), kind="stable")]
+def _through_sample(
+    points: Points, stage: _Stage, solve: Callable[[Points], tuple[Floats2, float]],
+    rng: np.random.Generator,
+) -> Clustering:  # fmt: skip
+    """Converge from the centres that `solve` finds on a sample."""
+    whole = points.count <= stage.sample_size
+    start, expected = solve(points if whole else points.sample_evenly(stage.sample_size, rng))
+    best = _converge(points, start, stage.tolerance, with_labels=stage.with_labels)
+    for _ in range(0 if whole else _RETRIES):
+        if best.sse <= stage.surprise * expected:
+            break
+        # Something rare and far away, such as a red dot on a white page, needs to be sampled.
+        start, expected = solve(_important_points(points, best.centres, stage.sample_size, rng))
+        again = _converge(points, start, stage.tolerance, with_labels=stage.with_labels)
+        best = min(best, again, key=lambda clustering: clustering.sse)
+    return best
 
 
 def _converge(
@@ -111,6 +126,8 @@ def _important_points(
 
 def _without_gaps(points: Points, result: Clustering, k: int) -> Clustering:
     """Restart missing clusters at the worst-served points, and drop any that stay empty."""
+    if len(result.sizes) == k and result.sizes.all():
+        return result
     for _ in range(_RETRIES):
         centres = result.centres[result.sizes > 0]
         missing = min(k - len(centres), points.count)

@@ -13,7 +13,6 @@ from segmentd.core.arrays import (
     Doubles3,
     Floats1,
     Floats2,
-    Floats3,
     Ints1,
     Shorts2,
 )
@@ -249,14 +248,16 @@ def _seed(
 
 @parallel_kernel
 def restart(
-    values: Shorts2, scales: Floats1, count: int, weights: Floats1, luck: Doubles3,
-    tolerance: float, centres: Floats3, found: Ints1, results: Doubles1,
-) -> None:  # fmt: skip
+    values: Shorts2, scales: Floats1, count: int, weights: Floats1, luck: Doubles3, tolerance: float
+) -> tuple[Floats2, float]:  # fmt: skip
     """Seed once for each entry of `luck`, and converge unless `tolerance` is infinite.
 
-    Run r ends with `centres[r, :found[r]]` and the error `results[r]`.
+    Returns the best run's centres, in ascending order of their coordinates' sum, and its error.
     """
-    for run in prange(len(luck)):
+    runs, k, _ = luck.shape
+    centres = np.empty((runs, k, len(scales)), np.float32)
+    found, results = np.empty(runs, np.int32), np.empty(runs)
+    for run in prange(runs):
         found[run] = _seed(values, scales, count, weights, luck[run], centres[run])
         own = centres[run, : found[run]]
         sums, steps = np.empty((len(own), len(scales) + 1)), 0
@@ -267,3 +268,18 @@ def restart(
                 values, scales, count, weights, 0, count, own, found[:0], scales[:0], sums
             )
             results[run] = _step(own, sums, error, tolerance, steps)
+    winner = 0
+    for other in range(runs):
+        winner = other if results[other] < results[winner] else winner
+    best = centres[winner, : found[winner]]
+    _sort(best)
+    return best, results[winner]
+
+
+@helper
+def _sort(centres: Floats2) -> None:
+    for j in range(1, len(centres)):
+        while j > 0 and centres[j].sum() < centres[j - 1].sum():
+            for axis in range(centres.shape[1]):
+                centres[j, axis], centres[j - 1, axis] = centres[j - 1, axis], centres[j, axis]
+            j -= 1

@@ -70,7 +70,7 @@ class Params(
         return {}
 
     def warnings(self) -> list[str]:
-        fields = type(self).model_fields
+        fields = type(self).__pydantic_fields__
         return [
             f"{name}: it has no effect without {need}."
             for name, need in self.idle().items()

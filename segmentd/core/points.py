@@ -27,19 +27,17 @@ class Points:
     def coordinates(self, indices: Longs1) -> Floats2:
         return np.ascontiguousarray(self.values[:, indices].T * self.scales)
 
-    def take(self, indices: Longs1, weights: Floats1 | float = 1) -> "Points":
-        count = len(indices)
-        values = np.zeros((len(self.values), simd.padded(count)), np.int16)
-        _gather(self.values, indices, values)
-        padded_weights = np.zeros(values.shape[1], np.float32)
-        padded_weights[:count] = weights
-        return Points(values, self.scales, count, padded_weights)
+    def take(self, indices: Longs1, weights: Floats1 | None = None, factor: float = 1) -> "Points":
+        """These points, with their own weights or the given ones, times `factor`."""
+        if weights is None:
+            weights = self.weights.take(indices) if len(self.weights) else self.weights
+        values, new_weights = _gather(self.values, indices, weights, factor)
+        return Points(values, self.scales, len(indices), new_weights)
 
     def sample_evenly(self, size: int, rng: np.random.Generator) -> "Points":
         """One point from each of `size` equal stretches, weighted to stand for its stretch."""
         indices = _one_from_each_stretch(self.count, size, rng.random())
-        weights = self.weights[indices] if len(self.weights) else 1.0
-        return self.take(indices, weights * (self.count / size))
+        return self.take(indices, factor=self.count / size)
 
     def sample_by_importance(
         self, size: int, labels: Ints1, sizes: Doubles1, errors: Floats1, rng: np.random.Generator
@@ -55,18 +53,25 @@ class Points:
 
 
 @kernel
-def _gather(values: Shorts2, indices: Longs1, out: Shorts2) -> None:
+def _gather(
+    values: Shorts2, indices: Longs1, weights: Floats1, factor: float
+) -> tuple[Shorts2, Floats1]:
+    length = simd.padded(len(indices))
+    out, new_weights = np.zeros((len(values), length), np.int16), np.zeros(length, np.float32)
     for axis in range(len(values)):
         for i in range(len(indices)):
             out[axis, i] = values[axis, np.uint64(indices[i])]
+    for i in range(len(indices)):
+        new_weights[i] = factor * (weights[i] if len(weights) else 1)
+    return out, new_weights
 
 
 @kernel
 def _one_from_each_stretch(count: int, size: int, phase: float) -> Longs1:
     indices, stretch = np.empty(size, np.int64), count / size
-    for i in range(size):
+    for i in range(np.int32(size)):
         offset = phase + i * _GOLDEN  # Irrational, so no stripe or row length can align with it.
-        indices[i] = min(int((i + offset - np.floor(offset)) * stretch), count - 1)
+        indices[i] = np.int32(min((i + offset - np.int32(offset)) * stretch, count - 1.0))
     return indices
 
 
