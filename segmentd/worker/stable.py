@@ -17,8 +17,13 @@ _THREAD_VARIABLES = (
     "OPENBLAS_NUM_THREADS",
     "OPENCV_FOR_THREADS_NUM",
 )
-# Long enough to bridge the gap between two parallel loops, and short enough to share cores.
-_SPIN_COUNT = "2000"
+_TUNING = {
+    # Long enough to bridge the gap between two parallel loops, and short enough to share cores.
+    "GOMP_SPINCOUNT": "2000",
+    # glibc then keeps a small job's memory for the next, instead of faulting it in again.
+    "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
 
 
 class HorseDiedError(Exception):
@@ -30,7 +35,7 @@ class HorseDiedError(Exception):
 class Stable:
     def __init__(self, settings: Settings) -> None:
         threads = dict.fromkeys(_THREAD_VARIABLES, str(settings.threads))
-        self._environment = {"GOMP_SPINCOUNT": _SPIN_COUNT, **os.environ, **threads}
+        self._environment = {**_TUNING, **os.environ, **threads}
         self._backoff = Backoff()
         self._start()
 
