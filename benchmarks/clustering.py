@@ -93,7 +93,7 @@ def _hierarchical(client: Client, sizes: dict[str, list[Photo]]) -> None:
         Contender("Higra, RGB", _higra, lambda photo: photo.rgb.astype(float)),
         Contender("Higra, Lab", _higra, lambda photo: rgb2lab(photo.rgb)),
     ]
-    race("0.15", sizes["0.15"], contenders, scores("covering"))
+    race("0.15", sizes["0.15"][:50], contenders, scores("covering"))
     race("2", sizes["2"][:1], contenders[:3], scores())
     race("12", sizes["12"], contenders[:1], scores())
 

@@ -49,12 +49,8 @@ def kmeans(points: Points, k: int, restarts: int, rng: np.random.Generator) -> C
         return lloyd.restart(*few.fields, luck, _RESTART_TOLERANCE)
 
     def settle(sample: Points) -> tuple[Floats2, float]:
-        found = _through_sample(
-            sample,
-            _Stage(few_points, _RESTART_SURPRISE, _SAMPLE_TOLERANCE, with_labels=False),
-            compete,
-            rng,
-        )
+        middle = _Stage(few_points, _RESTART_SURPRISE, _SAMPLE_TOLERANCE, with_labels=False)
+        found = _through_sample(sample, middle, compete, rng)
         return found.centres, found.sse
 
     if points.count <= _sample_size(k):

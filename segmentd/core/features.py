@@ -17,6 +17,7 @@ from segmentd.core.spaces import SPACES, coordinates
 
 _SHORT_MAX = np.iinfo(np.int16).max
 _NOISE_LEVELS = 3  # A channel that varies less is not blown up to match the others.
+_EVENING = 0.6  # At 1, balanced axes would have equal spreads.
 _WIDTHS = {"color": 3, "intensity": 1, "position": 2, "gradient": 1, "texture": 6}
 
 
@@ -96,7 +97,9 @@ def balance_weights(names: list[str], spreads: Doubles1) -> Doubles1:
     """Shading changes lightness more than it does chroma, so objects part better along chroma."""
     weights, is_lightness = np.ones(len(names)), np.isin(names[:3], ("L*", "Y", "V"))
     if is_lightness.any():
-        weights[:3] = np.sqrt((spreads[:3].mean() + 1) / (spreads[:3] + 1)) / (1 + is_lightness)
+        weights[:3] /= 1 + is_lightness
+        weighted = spreads[:3] * weights[:3] + 1
+        weights[:3] *= (weighted.mean() / weighted) ** _EVENING
     return weights
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from segmentd.core import simd
 from segmentd.core.arrays import Bytes1, Ints1, Ints2, Labels, Longs1, Longs2
 from segmentd.core.jit import helper, parallel_kernel, prange
 
@@ -104,7 +105,11 @@ def _paint(row_starts: Ints1, ends: Ints1, labels: Ints1, values: Ints1, out: La
     for y in prange(len(out)):
         start = 0
         for run in range(row_starts[y], row_starts[y + 1]):
-            value = values[labels[run]]
-            for x in range(np.uint64(start), np.uint64(ends[run])):
-                out[y, x] = value
-            start = ends[run]
+            value, end = values[labels[run]], ends[run]
+            if end + simd.LANES <= out.shape[1]:  # The next run paints over the excess.
+                for x in range(start, end, simd.LANES):
+                    simd.fill(out, (y, x), value)
+            else:
+                for x in range(start, end):
+                    out[y, x] = value
+            start = end

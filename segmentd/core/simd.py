@@ -224,3 +224,15 @@ def store(_context: Any, array: Any, index: Any, value: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(array, index, value), generate
+
+
+@intrinsic
+def fill(_context: Any, array: Any, index: Any, number: Any) -> Any:
+    """Set `LANES` elements of an int32 array exactly, which `store` does only up to 2**24."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, signature, values)
+        builder.store(_integers(builder, values[2]), address, align=1)
+        return context.get_dummy_value()
+
+    return types.none(array, index, types.int64), generate

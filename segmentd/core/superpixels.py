@@ -5,11 +5,13 @@ The centres settle on a lattice of sampled pixels; one last pass then labels eve
 """
 
 import math
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from segmentd.core import simd
-from segmentd.core.arrays import Doubles1, Doubles2, Floats1, Floats2, Floats3, Labels, Rgb
+from segmentd.core.arrays import Doubles1, Doubles2, Floats1, Floats2, Floats3, Labels, Longs1, Rgb
 from segmentd.core.jit import helper, parallel_kernel, prange
 from segmentd.core.lab import convert_row
 from segmentd.core.picture import Picture
@@ -19,7 +21,7 @@ _BAND = 8  # Rows labelled together: few enough to stay in cache.
 _MAX_TASKS = 16
 _MIN_SAMPLES, _MAX_SAMPLES = 6, 16  # Along a cell's side; large cells can afford more.
 # In cells. Windows round outward to whole vectors and bands, which adds much to a small cell's.
-_SMALL_REACH, _LARGE_REACH = 0.85, 1.1
+_SMALL_REACH, _LARGE_REACH = 0.8, 1.1
 LARGE_CELL = 32**2
 # Colour differences count linearly, and chroma above lightness, which shading also changes.
 _LIGHTNESS_WEIGHT, _CHROMA_WEIGHT = 6.0, 15.0
@@ -31,26 +33,47 @@ def slic(
     """Connected superpixels, numbered without gaps, and how many there are."""
     rgb, (height, width) = picture.rgb, picture.shape
     n_segments = min(n_segments, height * width)
+    plan = _plan(height, width, n_segments)
+    (step_x, step_y), (first_x, first_y), (columns, lines) = plan.step, plan.first, plan.samples
+    lattice = np.zeros((-(-lines // _BAND) * _BAND, 3, simd.padded(columns)), np.float32)
+    _sample(rgb, first_x, step_x, first_y, step_y, lattice[:lines])
+    centres, pull = plan.centres.copy(), compactness / plan.side
+    _settle(lattice, lines, columns, centres, plan.reach / plan.step, pull * plan.step, iterations)
+    centres[:, :2] = centres[:, :2] * plan.step + plan.first
+    del lattice
+
+    labels = np.empty((height, width), np.int32)
+    _label_pixels(rgb, centres, plan.home_rows, plan.reach[0], plan.reach[1], pull, labels)
+    return labels, _make_connected(labels, picture, n_segments)
+
+
+class _Plan(NamedTuple):
+    """The grid and the lattice. Pairs are (x, y)."""
+
+    centres: Floats2  # x and y on the lattice, then room for L, a and b.
+    home_rows: Floats1
+    side: float
+    reach: Doubles1
+    step: Longs1
+    first: Longs1
+    samples: Longs1
+
+
+@lru_cache(maxsize=2)
+def _plan(height: int, width: int, n_segments: int) -> _Plan:
     rows = min(max(round(math.sqrt(n_segments * height / width)), 1), height, n_segments)
     cell = np.array([width / (n_segments // rows), height / rows])
     homes = _grid(n_segments, rows, width, height)
     reach = np.maximum(cell * (_LARGE_REACH if cell.prod() >= LARGE_CELL else _SMALL_REACH), 1)
-    pull = compactness / max(math.sqrt(cell.prod()), cell.max() / 2)
-
     step = np.maximum(cell // np.clip(cell / 5, _MIN_SAMPLES, _MAX_SAMPLES), 1).astype(np.int64)
     first = (step - 1) // 2
-    columns, lines = -(-((width, height) - first) // step)
-    lattice = np.zeros((-(-lines // _BAND) * _BAND, 3, simd.padded(columns)), np.float32)
-    _sample(rgb, first[0], step[0], first[1], step[1], lattice[:lines])
-    centres = np.empty((n_segments, 5), np.float32)  # x, y, L, a, b
+    centres = np.zeros((n_segments, 5), np.float32)
     centres[:, :2] = (homes - first) / step
-    _settle(lattice, lines, columns, centres, reach / step, pull * step, iterations)
-    centres[:, :2] = centres[:, :2] * step + first
-    del lattice
-
-    labels = np.empty((height, width), np.int32)
-    _label_pixels(rgb, centres, homes[:, 1].astype(np.float32), reach[0], reach[1], pull, labels)
-    return labels, _make_connected(labels, picture, n_segments)
+    side, samples = (
+        max(math.sqrt(cell.prod()), cell.max() / 2),
+        -((first - (width, height)) // step),
+    )
+    return _Plan(centres, homes[:, 1].astype(np.float32), side, reach, step, first, samples)
 
 
 def _grid(count: int, rows: int, width: int, height: int) -> Doubles2:

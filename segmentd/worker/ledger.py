@@ -12,7 +12,7 @@ import orjson
 from redis import Redis
 from redis.client import Pipeline
 
-from segmentd.worker.records import Job, Outcome, Record, Upload, job_folder
+from segmentd.worker.records import Job, Outcome, Record, RenderTask, Upload, job_folder
 
 R = TypeVar("R", bound=Record)
 
@@ -95,6 +95,8 @@ class Ledger:
 
     def finish(self, job: Job, outcome: Outcome) -> None:
         """Set the final state, the outcome and the expiry in one step. The first caller wins."""
+        if isinstance(job.task, RenderTask):  # Its job may have expired while it wrote there.
+            self.redis.zadd(EXPIRIES, {job_folder(job.task.job_id): time.time()}, nx=True)
         status = '"failed"' if outcome.error else '"succeeded"'
         keys = [record_key(job.folder), EXPIRIES, ended_key(job.id)]
         self._finish(keys, [job.folder, time.time(), status, outcome.model_dump_json()])

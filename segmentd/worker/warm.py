@@ -100,6 +100,9 @@ class WarmWorker(SimpleWorker):
             return
         try:
             self._ledger.finish(job, self._ride(job))
+        except RedisError:
+            self._stable.replace()  # Or its late answer would pass for the next job's.
+            raise
         except HorseDiedError as death:
             log.warning("Job %s ended its process: %s.", job.id, death)
             again = not death.timed_out and job.attempts < _MAX_ATTEMPTS

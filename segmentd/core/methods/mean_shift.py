@@ -26,7 +26,7 @@ from segmentd.core.picture import Picture
 # Chosen on the training split of BSDS500.
 _SPATIAL_SHARE = 0.1  # Of the side of a square as large as the image.
 _JOINT_BANDWIDTH, _COLOR_BANDWIDTH, _SPREAD_POWER = 1.47, 0.85, 0.7
-_SMALL_BASIN, _SMALL_MODE = 0.015, 0.01  # Shares of the image, below which merging is easier.
+_SMALL_BASIN, _SMALL_MODE = 0.02, 0.01  # Shares of the image, below which merging is easier.
 _MIN_ATOMS, _MAX_ATOMS, _ATOMS_PER_RADIUS = 2000, 20_000, 2
 
 
@@ -86,7 +86,17 @@ def _run(picture: Picture, params: MeanShiftParams) -> Segmentation:
         "spatial_bandwidth": radius if joint else None,
         "balance": balance,
     }
-    return Segmentation(*atoms.label(tree.cut(height=1), picture), connected=joint, chosen=chosen)
+    result = Segmentation(*atoms.label(tree.cut(height=1), picture), connected=joint, chosen=chosen)
+    if (
+        joint
+        and params.spatial_bandwidth
+        and radius < (spacing := math.sqrt(pixels / len(modes)) / picture.scale)
+    ):
+        result.warnings.append(
+            f"spatial_bandwidth: at this size the superpixels lie {spacing:.0f} pixels apart, so "
+            "a smaller window holds only one. Raise it."
+        )
+    return result
 
 
 def _default_radius(picture: Picture) -> float:

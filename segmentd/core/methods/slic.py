@@ -16,7 +16,7 @@ class SlicParams(MethodParams, frozen=True):
         10, ge=0, le=1000, description="Higher gives squarer superpixels; lower follows colour."
     )
     iterations: int | None = optional(
-        "Rounds of moving the centres: 5 if left out, or 10 for superpixels over 32 pixels wide.",
+        "Rounds of moving the centres: 4 if left out, or 10 for superpixels over 32 pixels wide.",
         ge=1,
         le=100,
     )
@@ -25,7 +25,7 @@ class SlicParams(MethodParams, frozen=True):
 def _run(picture: Picture, params: SlicParams) -> Segmentation:
     # Rounds cost the same at any image size, so beside large superpixels they are nearly free.
     large = math.prod(picture.shape) >= LARGE_CELL * params.n_segments
-    iterations = params.iterations or (10 if large else 5)
+    iterations = params.iterations or (10 if large else 4)
     labels, count = slic(picture, params.n_segments, params.compactness, iterations)
     result = Segmentation(labels, count, connected=True, chosen={"iterations": iterations})
     if params.n_segments > labels.size:
@@ -36,7 +36,7 @@ def _run(picture: Picture, params: SlicParams) -> Segmentation:
 
 
 def _seconds(params: SlicParams, pixels: int) -> float:
-    return 15e-9 * pixels + 0.5e-6 * min(params.n_segments, pixels) * ((params.iterations or 5) + 2)
+    return 15e-9 * pixels + 0.5e-6 * min(params.n_segments, pixels) * ((params.iterations or 4) + 2)
 
 
 METHOD = Method(

@@ -33,7 +33,7 @@ class Raster:
 def read_raster(data: bytes, header: Header, name: str) -> Raster:
     with blaming_the_file(name, header.format):
         if not header.deep:
-            raster, orientation = _read_ordinary(data, header.format)
+            raster, orientation = _read_ordinary(data, header)
         elif header.format == "PNG":
             raster, orientation = _read_deep_png(data)
         else:
@@ -43,13 +43,15 @@ def read_raster(data: bytes, header: Header, name: str) -> Raster:
     return replace(raster, samples=_turn(raster.samples, orientation), alpha=alpha)
 
 
-def _read_ordinary(data: bytes, kind: str) -> tuple[Raster, Any]:
-    image: Image.Image = Image.open(io.BytesIO(data), formats=[kind])
+def _read_ordinary(data: bytes, header: Header) -> tuple[Raster, Any]:
+    image: Image.Image = Image.open(io.BytesIO(data), formats=[header.format])
+    if image.width * image.height != header.pixels:
+        raise ValueError("The size that passed the limit is not the one to be decoded.")
     several_frames = getattr(image, "is_animated", False)
     image.load()  # This turns a TIFF upright and drops its tag, so the tag is read afterwards.
     orientation = image.getexif().get(ExifTags.Base.Orientation)
     profile, alpha, palette = image.info.get("icc_profile"), None, None
-    if kind == "PNG" and image.mode == "L" and "transparency" in image.info:
+    if header.format == "PNG" and image.mode == "L" and "transparency" in image.info:
         # Pillow widens greys of 2 and 4 bits to 8, but not the value that is transparent.
         image.info["transparency"] *= 255 // (2 ** data[PNG_DEPTH_OFFSET] - 1)
     if image.has_transparency_data:

@@ -39,6 +39,11 @@ def as_truth(
     elif is_object is None and len(kept) == 2 and regions.color_coded:
         first, second = map(regions.color_name, kept)
         warnings.append(f"{name}: say with object_color whether {first} or {second} is the object.")
+    elif is_object is not None and (regions.find("#ffffff"), regions.find("#000000")) == (0, 1):
+        warnings.append(
+            f"{name}: its palette has white at index 0, so black, at index 1, is the object. "
+            "If white is, pass object_color=#ffffff."
+        )
     return Truth(regions, ignored, is_object, tuple(warnings))
 
 

@@ -52,3 +52,8 @@ def test_the_reported_choices_reproduce_the_result():
     np.testing.assert_array_equal(
         run(CAT, "mean_shift", scale=0.7, **first.chosen).labels, first.labels
     )
+
+
+def test_a_window_smaller_than_the_superpixels_gets_a_warning():
+    assert "spatial_bandwidth" in run(CAT, "mean_shift", spatial_bandwidth=1).warnings[0]
+    assert not run(CAT, "mean_shift", spatial_bandwidth=20).warnings

@@ -215,3 +215,9 @@ def test_the_client_says_which_colour_is_the_object():
 def test_bad_arrays(file, cause):
     with pytest.raises(InputError, match=cause):
         read(file)
+
+
+def test_a_palette_that_starts_with_white_is_flagged():
+    file = saved(paletted(1 - BYTES, (255, 255, 255), (0, 0, 0)))
+    assert "object_color=#ffffff" in truth(file).warnings[0]
+    np.testing.assert_array_equal(object_of(truth(file, object_color="#ffffff")), DISC)
