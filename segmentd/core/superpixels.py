@@ -38,7 +38,8 @@ def slic(
     lattice = np.zeros((-(-lines // _BAND) * _BAND, 3, simd.padded(columns)), np.float32)
     _sample(rgb, first_x, step_x, first_y, step_y, lattice[:lines])
     centres, pull = plan.centres.copy(), compactness / plan.side
-    _settle(lattice, lines, columns, centres, plan.reach / plan.step, pull * plan.step, iterations)
+    step = plan.step.astype(np.float64)
+    _settle(lattice, lines, columns, centres, plan.reach / step, step * pull, iterations)
     centres[:, :2] = centres[:, :2] * plan.step + plan.first
     del lattice
 
