@@ -20,7 +20,7 @@ LABELS = 1000
 
 
 def run(photos: Photos) -> None:
-    chosen = photos.large(12)[:2]
+    chosen = photos.large(12)[:1]
     maps = {p.path: slic(Picture(p.rgb), LABELS, 10, 5)[0] for p in chosen}
 
     def with_photo(photo: Photo) -> tuple[Any, Any]:

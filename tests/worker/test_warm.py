@@ -32,7 +32,11 @@ def test_one_process_serves_many_jobs_in_flat_memory(start):
 def test_the_time_limit_ends_only_that_job(start):
     server = start(job_seconds=4).ready()
     horse = server.horse("bulk")
+    # The clock stops while kernels load, so the job must find them loaded, and be under way.
+    finished(server.client, submit(server.client, **SLOW))
     slow = running(server.client, submit(server.client, **SLOW))
+    spent = horse.cpu_times().user
+    until(lambda: horse.cpu_times().user > spent + 0.1)
     following = submit(server.client, method="slic")
 
     horse.suspend()
@@ -47,7 +51,8 @@ def test_the_time_limit_ends_only_that_job(start):
 @pytest.mark.parametrize("victim", ["horse", "worker"])
 def test_a_job_is_run_again_after_a_kill(start, victim):
     server = start().ready()
-    job, horse = running(server.client, submit(server.client, **SLOW)), server.horse("bulk")
+    horse = server.horse("bulk")
+    job = running(server.client, submit(server.client, **SLOW))
 
     (horse if victim == "horse" else server.child("bulk")).kill()
 
