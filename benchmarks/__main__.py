@@ -6,7 +6,10 @@ from pathlib import Path
 
 from benchmarks.photos import Photos
 
-SUITES = "kmeans", "slic", "clustering", "service", "outputs"
+SUITES = (
+    *("kmeans", "slic", "clustering", "superpixels", "regions", "walker", "cutout", "road"),
+    *("service", "outputs", "load"),
+)
 
 
 def main() -> None:

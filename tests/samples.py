@@ -2,21 +2,26 @@
 
 import io
 import json
+from dataclasses import replace
 
 import numpy as np
+import pytest
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image
 from skimage import data, measure
 
+from segmentd.core.marks import Marks
 from segmentd.core.method import Segmentation
 from segmentd.core.picture import Picture
 from segmentd.core.pipeline import segment
-from segmentd.core.registry import Config
+from segmentd.core.registry import METHODS, Config
+from segmentd.core.requests import Point
 
 PHOTOS = {name: getattr(data, name)() for name in ("astronaut", "chelsea", "coffee", "rocket")}
 CAT = PHOTOS["chelsea"]
 NO_LIMIT = 10**9
+PROMPTED = [name for name, method in METHODS.items() if method.prompting in ("labels", "object")]
 
 
 def noise(*shape, levels=256, seed=0):
@@ -53,9 +58,34 @@ def exif(orientation):
     return tags
 
 
-def run(image, method, **parameters):
+def run(image, method, seeds=None, points=(), box=None, **parameters):
+    """`points` are (x, y, label)."""
     picture = image if isinstance(image, Picture) else Picture(np.ascontiguousarray(image))
+    if seeds is not None or points or box:
+        points = [Point(x=x, y=y, label=label) for x, y, label in points]
+        picture = replace(picture, marks=Marks.of(seeds, points, box, METHODS[method].prompting))
     return segment(picture, Config.parse({"method": method, **parameters}))
+
+
+def run_any(image, method, **parameters):
+    """A method that needs marks gets two clicks, among the visible pixels."""
+    picture = image if isinstance(image, Picture) else Picture(np.ascontiguousarray(image))
+    if method in PROMPTED:
+        y, x = np.nonzero(np.ones(picture.shape) if picture.alpha is None else picture.alpha)
+        if len(x) < 2:
+            pytest.skip("no room for two clicks")
+        middle = min(len(x) // 2 + picture.shape[1] // 2, len(x) - 1)
+        parameters["points"] = [(x[0], y[0], 0), (x[middle], y[middle], 1)]
+    return run(picture, method, **parameters)
+
+
+def clicks(*points):
+    return json.dumps([dict(zip(("x", "y", "label"), point, strict=True)) for point in points])
+
+
+def prompts_for(method):
+    """The form fields that a method needs on `CAT`: the clicks of `run_any`."""
+    return {"points": clicks((0, 0, 0), (225, 150, 1))} if method in PROMPTED else {}
 
 
 def renumbered(labels):
@@ -91,7 +121,8 @@ def post(client, method, image=CAT_PNG, output=None, files=(), **fields):
 
 
 def submit(client, image=CAT_PNG, **config):
-    return client.post("/v1/jobs", files={"image": image}, data={"config": json.dumps(config)})
+    fields = {"config": json.dumps(config), **prompts_for(config.get("method"))}
+    return client.post("/v1/jobs", files={"image": image}, data=fields)
 
 
 def finished(client, response):

@@ -9,6 +9,7 @@ from fastapi import Request, UploadFile
 from pydantic import (
     BeforeValidator,
     Field,
+    FiniteFloat,
     TypeAdapter,
     ValidationError,
     WithJsonSchema,
@@ -21,7 +22,7 @@ from segmentd.core.errors import InputError
 from segmentd.core.outputs.catalogue import OUTPUTS
 from segmentd.core.params import Params, optional
 from segmentd.core.registry import Config
-from segmentd.core.requests import OutputRequest, Point
+from segmentd.core.requests import Box, OutputRequest, Point
 
 JOB_OUTPUT = "job.json"
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ T = TypeVar("T")
 
 MAX_TRUTHS = 32
 _POINTS = TypeAdapter(Annotated[list[Point], Field(max_length=10_000)])
+_BOX = TypeAdapter[Box](tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat])
 _MAX_JSON_BYTES = 1 << 20
 _REPEATABLE = {"truth", "segments"}
 _COLOR = "#[0-9a-fA-F]{6}"
@@ -95,6 +97,21 @@ class MarkInputs(Params, frozen=True):
         return _parse("points", self.points, _POINTS.validate_python) if self.points else []
 
 
+class PromptInputs(MarkInputs, frozen=True):
+    box: JsonText | None = optional("JSON: `[x0, y0, x1, y1]` around the object, which is label 1.")
+
+    def parsed_box(self) -> Box | None:
+        return _parse("box", self.box, _BOX.validate_python) if self.box else None
+
+
+class NeededPromptInputs(PromptInputs, frozen=True):
+    points: JsonText | None = Field(
+        None,
+        description="JSON: pixels and their labels. Give these, `seeds`, `box`, or any mix.",
+        examples=['[{"x": 100, "y": 100, "label": 1}, {"x": 0, "y": 0, "label": 0}]'],
+    )
+
+
 class ConfigInput(Params, frozen=True):
     config: JsonText = Field(
         description='JSON: `{"method": ..., parameters}`, as listed at `/v1/methods`.',
@@ -110,7 +127,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
-class JobForm(ImageInputs, ConfigInput, MarkInputs, TruthInputs, frozen=True):
+class JobForm(ImageInputs, ConfigInput, PromptInputs, TruthInputs, frozen=True):
     pass
 
 

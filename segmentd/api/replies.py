@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from segmentd.api.forms import JOB_OUTPUT
+from segmentd.core.marks import Prompting
 from segmentd.worker.records import Job, Problem, SegmentTask, Status, Upload
 from segmentd.worker.settings import Lane
 
@@ -88,7 +89,10 @@ class MethodEntry(BaseModel):
     name: str
     summary: str
     url: str
-    takes_marks: bool = Field(description="Whether it takes `seeds` and `points`.")
+    prompting: Prompting | None = Field(
+        description="`optional`: it may take `seeds` and `points`. `labels`: it needs those or a "
+        "`box`, and returns their labels. `object`: likewise, but parts label 1 from all else."
+    )
     parameters: dict[str, Any] = Field(description="A JSON Schema.")
 
 

@@ -9,10 +9,10 @@ from typing import Any, BinaryIO
 from fastapi import HTTPException, UploadFile
 
 from segmentd.api.backend import Backend
-from segmentd.api.forms import EvaluateForm, ImageInputs, MarkInputs, TruthInputs
+from segmentd.api.forms import EvaluateForm, ImageInputs, MarkInputs, PromptInputs, TruthInputs
 from segmentd.core.analysis import View
 from segmentd.core.errors import InputError
-from segmentd.core.marks import Marks, check_points
+from segmentd.core.marks import Marks, check_box, check_points
 from segmentd.core.outputs.catalogue import OUTPUTS
 from segmentd.core.params import Params
 from segmentd.core.pipeline import estimate_seconds
@@ -55,7 +55,13 @@ class Submission:
         scoring, pixels = self._add_truths(form, size, "the image"), size[0] * size[1]
         seconds = estimate_seconds(config, size[::-1]) + _scoring_seconds(scoring, pixels)
         seconds += OUTPUTS[output.name].seconds_per_pixel * pixels if output else 0
-        task = SegmentTask(config=config.dump(), prompts=prompts, output=output, scoring=scoring)
+        task = SegmentTask(
+            config=config.dump(),
+            prompts=prompts,
+            output=output,
+            scoring=scoring,
+            image_id=form.image_id or None,
+        )
         return self._queue(task, size, seconds, awaited)
 
     def analyze(self, form: ImageInputs, view: View[Any], params: Params, format: str) -> Job:
@@ -115,21 +121,33 @@ class Submission:
     def _add_marks(
         self, form: MarkInputs, size: tuple[int, int], config: Config, object_color: str | None
     ) -> Prompts | None:
-        points = form.parsed_points()
-        if not (points or form.seeds):
-            return None
-        if not config.method.takes_marks:
-            raise InputError(f"seeds, points: {config.method.name} takes no marks. Leave them out.")
+        points, name, prompting = form.parsed_points(), config.method.name, config.method.prompting
+        box = form.parsed_box() if isinstance(form, PromptInputs) else None
+        if not (points or form.seeds or box):
+            if prompting in (None, "optional"):
+                return None
+            raise InputError(
+                f"seeds, points, box: {name} needs at least one of them, as in "
+                """-F 'points=[{"x":90,"y":60,"label":1},{"x":5,"y":5,"label":0}]'."""
+            )
+        if prompting is None:
+            raise InputError(f"seeds, points, box: {name} takes no marks. Leave them out.")
+        if box and prompting == "optional":
+            raise InputError(f"box: {name} takes none. Leave it out, or use cutout.")
         if config.params.connected:
             raise InputError(
                 "connected: it would renumber the labels of seeds and points. Drop it."
             )
         check_points(points, *size)
+        if box:
+            check_box(box, *size)
         if form.seeds:
             self._add_map(form.seeds, records.SEEDS, "seeds", size, "the image")
         else:
-            Marks.of(None, points)  # Refuses too few labels now, without a trip to a worker.
-        return Prompts(points=points, has_seeds=form.seeds is not None, object_color=object_color)
+            Marks.of(None, points, box, prompting)  # Refuses too few labels, without a worker.
+        return Prompts(
+            points=points, box=box, has_seeds=form.seeds is not None, object_color=object_color
+        )
 
     def _add_image(self, form: ImageInputs) -> tuple[int, int] | None:
         if form.image and form.image_id:

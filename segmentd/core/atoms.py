@@ -9,6 +9,7 @@ from segmentd.core.arrays import Doubles1, Doubles2, Ints1, Ints2, Labels, Short
 from segmentd.core.jit import parallel_kernel, prange
 from segmentd.core.picture import Picture
 from segmentd.core.points import Points
+from segmentd.core.region_graph import RegionGraph
 from segmentd.core.superpixels import slic
 
 FEW_PIXELS = 4096  # Up to here each pixel is an atom, and results are exact.
@@ -60,16 +61,8 @@ class Atoms:
 
     def borders(self, picture: Picture) -> tuple[Ints2, Doubles1]:
         """The pairs of atoms that touch, and the length of each pair's border in pixel edges."""
-        count, atoms = len(self.sizes), picture.spread(self.of_pixel + 1) - 1
-        keys = []
-        for first, second in (atoms[:, :-1], atoms[:, 1:]), (atoms[:-1], atoms[1:]):
-            differs = first != second
-            one, other = first[differs], second[differs]
-            keys.append(np.minimum(one, other).astype(np.int64) * count + np.maximum(one, other))
-        pairs, lengths = np.unique(np.concatenate(keys), return_counts=True)
-        visible = pairs >= 0
-        edges = np.column_stack(np.divmod(pairs[visible], count)).astype(np.int32)
-        return edges, lengths[visible].astype(np.float64)
+        graph = RegionGraph.of(picture.spread(self.of_pixel), len(self.sizes), picture.hidden)
+        return graph.edges, graph.lengths
 
     def label(self, groups: Ints1, picture: Picture) -> tuple[Labels, int]:
         """The map in which each atom has its group, numbered without gaps, and their count."""

@@ -27,7 +27,8 @@ def clean(result: Segmentation, picture: Picture, params: MethodParams, enlarged
         pieces = Pieces.of(result.labels, picture.hidden)
         themselves = np.arange(len(pieces.sizes), dtype=np.int32)
         result.count = pieces.paint_numbered(themselves, result.labels)
-    elif changed and not picture.marks:
+        result.has_object = False
+    elif changed and not (picture.marks or result.has_object):
         used = np.bincount(picture.visible(result.labels), minlength=result.count) > 0
         if not used.all():
             result.labels = (np.cumsum(used, dtype=np.int32) - 1).take(result.labels)

@@ -1,5 +1,6 @@
 """An image as a person sees it: upright, in 8-bit sRGB, with any marks that they made on it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,10 @@ from numpy.typing import NDArray
 from segmentd.core.arrays import Bytes2, Ints1, Labels, Mask, Rgb
 from segmentd.core.marks import Marks
 
+Arrays = dict[str, NDArray[Any]]
+# Gives what the function gives, or gave earlier for the same name and the same image.
+Memory = Callable[[str, Callable[[], Arrays]], Arrays]
+
 
 @dataclass(frozen=True)
 class Picture:
@@ -21,6 +26,7 @@ class Picture:
     warnings: tuple[str, ...] = ()
     marks: Marks | None = None
     scale: float = 1  # Its size as a share of the client's image.
+    memory: Memory | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -30,6 +36,10 @@ class Picture:
     def hidden(self) -> Mask | None:
         """The fully transparent pixels, if there are any."""
         return None if self.alpha is None or self.alpha.all() else np.equal(self.alpha, 0)
+
+    def remembered(self, name: str, make: Callable[[], Arrays]) -> Arrays:
+        """`make` may depend on nothing but the pixels and `name`, which changes when it does."""
+        return self.memory(name, make) if self.memory else make()
 
     def spread(self, visible_labels: Ints1) -> Labels:
         """Lay one label for each visible pixel out as a map."""

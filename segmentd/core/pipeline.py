@@ -25,13 +25,17 @@ def segment(picture: Picture, config: Config) -> Segmentation:
     else:
         small = reduce(picture, params)
         result = config.method.run(smooth(small, params), params)
+        if result.soft is not None and small.hidden is not None:
+            result.soft *= ~small.hidden
         if small is not picture:
             result.labels = enlarge(result.labels, small, picture)
             result.details["working_size"] = small.shape[::-1]
         clean(result, picture, params, enlarged=small is not picture)
     if marks := picture.marks:
-        result.labels[marks.y, marks.x] = marks.groups
-        result.labels = marks.ids.astype(np.int32).take(result.labels)
+        marks.impose(result.labels)
+        if marks.ids[-1] >= len(marks.ids):
+            result.labels = marks.ids.astype(np.int32).take(result.labels)
+        result.soft_labels = [] if result.soft is None else marks.ids.tolist()
         result.count, result.has_object = int(marks.ids[-1]) + 1, 1 in marks.ids
         result.gaps = result.count - len(marks.ids)
     if picture.hidden is not None:
@@ -42,10 +46,10 @@ def segment(picture: Picture, config: Config) -> Segmentation:
 
 
 def _check_visible(marks: Marks, hidden: Mask) -> None:
-    seen = np.bincount(marks.groups[~hidden[marks.y, marks.x]], minlength=len(marks.ids))
-    if not seen.all():
+    unseen = np.setdiff1d(marks.groups, marks.groups[~hidden[marks.y, marks.x]])
+    if len(unseen):
         raise InputError(
-            f"seeds, points: label {marks.ids[seen.argmin()]} marks only transparent pixels. "
+            f"seeds, points: label {marks.ids[unseen[0]]} marks only transparent pixels. "
             "Move it onto the picture."
         )
 

@@ -6,8 +6,9 @@ import cv2
 import numpy as np
 
 from segmentd.core import l0
+from segmentd.core.arrays import Rgb
 from segmentd.core.params import PrepareParams
-from segmentd.core.picture import Picture
+from segmentd.core.picture import Arrays, Memory, Picture
 
 
 def working_shape(shape: tuple[int, int], params: PrepareParams) -> tuple[int, int]:
@@ -19,28 +20,47 @@ def reduce(picture: Picture, params: PrepareParams) -> Picture:
     shape = working_shape(picture.shape, params)
     if shape == picture.shape:
         return picture
-    alpha = None
+    small = picture.remembered(f"reduced {shape}", lambda: _shrink(picture, shape))
+    marks = picture.marks and picture.marks.resized(picture.shape, shape)
+    scale, memory = max(shape) / max(picture.shape), _within(picture.memory, (shape,))
+    return Picture(small["rgb"], small.get("alpha"), marks=marks, scale=scale, memory=memory)
+
+
+def _shrink(picture: Picture, shape: tuple[int, int]) -> Arrays:
+    small: Arrays = {
+        "rgb": cv2.resize(picture.filled().rgb, shape[::-1], interpolation=cv2.INTER_AREA)
+    }
     if picture.alpha is not None:  # Rounded up, so that whatever is visible stays so.
         opacity = cv2.resize(
             picture.alpha.astype(np.float32), shape[::-1], interpolation=cv2.INTER_AREA
         )
-        alpha = np.ceil(opacity).clip(0, 255).astype(np.uint8)
-    rgb = cv2.resize(picture.filled().rgb, shape[::-1], interpolation=cv2.INTER_AREA)
-    marks = picture.marks and picture.marks.resized(picture.shape, shape)
-    return Picture(
-        np.asarray(rgb, np.uint8), alpha, marks=marks, scale=max(shape) / max(picture.shape)
-    )
+        small["alpha"] = np.ceil(opacity).clip(0, 255).astype(np.uint8)
+    return small
 
 
 def smooth(picture: Picture, params: PrepareParams) -> Picture:
     if params.smoothing == "none":
         return picture
-    rgb, radius = picture.filled().rgb, params.smoothing_radius
+    settings = params.smoothing, params.smoothing_radius, params.l0_lambda, params.l0_kappa
+    smoothed = picture.remembered(
+        f"smoothed {settings}", lambda: {"rgb": _filter(picture.filled().rgb, params)}
+    )
+    return replace(picture, rgb=smoothed["rgb"], memory=_within(picture.memory, settings))
+
+
+def _filter(rgb: Rgb, params: PrepareParams) -> Rgb:
     if params.smoothing == "l0":
-        return replace(picture, rgb=l0.l0_smooth(rgb, params.l0_lambda, params.l0_kappa))
+        return l0.l0_smooth(rgb, params.l0_lambda, params.l0_kappa)
     if params.smoothing == "median":
-        return replace(picture, rgb=np.asarray(cv2.medianBlur(rgb, 2 * radius + 1), np.uint8))
-    return replace(picture, rgb=np.asarray(cv2.GaussianBlur(rgb, (0, 0), radius), np.uint8))
+        return np.asarray(cv2.medianBlur(rgb, 2 * params.smoothing_radius + 1), np.uint8)
+    return np.asarray(cv2.GaussianBlur(rgb, (0, 0), params.smoothing_radius), np.uint8)
+
+
+def _within(memory: Memory | None, settings: tuple[object, ...]) -> Memory | None:
+    """The memory of a picture that these settings derive from another."""
+    if memory is None:
+        return None
+    return lambda name, make: memory(f"{settings} {name}", make)
 
 
 def smoothing_seconds(params: PrepareParams, pixels: int) -> float:

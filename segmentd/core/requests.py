@@ -3,6 +3,7 @@
 from pydantic import BaseModel, Field
 
 MAX_LABEL = 65_535
+Box = tuple[float, float, float, float]  # x0, y0, x1, y1, with x1 and y1 just outside.
 
 
 class OutputRequest(BaseModel, frozen=True):

@@ -12,7 +12,16 @@ import orjson
 from redis import Redis
 from redis.client import Pipeline
 
-from segmentd.worker.records import Job, Outcome, Record, RenderTask, Upload, job_folder
+from segmentd.worker.records import (
+    Job,
+    Outcome,
+    Record,
+    RenderTask,
+    SegmentTask,
+    Upload,
+    job_folder,
+    upload_folder,
+)
 
 R = TypeVar("R", bound=Record)
 
@@ -97,6 +106,8 @@ class Ledger:
         """Set the final state, the outcome and the expiry in one step. The first caller wins."""
         if isinstance(job.task, RenderTask):  # Its job may have expired while it wrote there.
             self.redis.zadd(EXPIRIES, {job_folder(job.task.job_id): time.time()}, nx=True)
+        elif isinstance(job.task, SegmentTask) and job.task.image_id:  # Likewise its upload.
+            self.redis.zadd(EXPIRIES, {upload_folder(job.task.image_id): time.time()}, nx=True)
         status = '"failed"' if outcome.error else '"succeeded"'
         keys = [record_key(job.folder), EXPIRIES, ended_key(job.id)]
         self._finish(keys, [job.folder, time.time(), status, outcome.model_dump_json()])

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from segmentd.core.requests import OutputRequest, Point
+from segmentd.core.requests import Box, OutputRequest, Point
 from segmentd.worker.settings import Lane
 
 FORMAT = 1
@@ -50,6 +50,7 @@ class Scoring(BaseModel, frozen=True):
 
 class Prompts(BaseModel, frozen=True):
     points: list[Point]
+    box: Box | None = None
     has_seeds: bool
     object_color: str | None
 
@@ -60,6 +61,7 @@ class StoredResult(BaseModel, frozen=True):
     count: int = 0
     has_object: bool = False
     has_soft_map: bool = False
+    soft_labels: list[int] = []
 
 
 class SegmentTask(BaseModel, frozen=True):
@@ -68,6 +70,7 @@ class SegmentTask(BaseModel, frozen=True):
     prompts: Prompts | None
     output: OutputRequest | None  # Rendered at once, while the result is in memory.
     scoring: Scoring | None
+    image_id: str | None = None  # The upload in whose folder preparations are kept.
 
 
 class RenderTask(BaseModel, frozen=True):

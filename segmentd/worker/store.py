@@ -23,7 +23,11 @@ class Store:
 
     def get(self, folder: str, name: str) -> bytes:
         """Raises FileNotFoundError."""
-        return self._blobs.get(f"{folder}/{name}").bytes().to_bytes()
+        return self.view(folder, name).tobytes()
+
+    def view(self, folder: str, name: str) -> memoryview:
+        """`get` without the copy."""
+        return memoryview(self._blobs.get(f"{folder}/{name}").bytes())
 
     def copy(self, source: str, target: str, name: str) -> None:
         self._blobs.copy(f"{source}/{name}", f"{target}/{name}")

@@ -13,7 +13,7 @@ from segmentd.core import archive
 from segmentd.core.analysis import VIEWS
 from segmentd.core.arrays import Labels
 from segmentd.core.errors import InputError
-from segmentd.core.marks import Marks, check_points
+from segmentd.core.marks import Marks, Prompting, check_points
 from segmentd.core.method import Segmentation
 from segmentd.core.metrics.report import score
 from segmentd.core.outputs.catalogue import OUTPUTS, Source, available
@@ -25,6 +25,7 @@ from segmentd.core.reading.seeds import as_seeds
 from segmentd.core.reading.truth import Truth, as_truth, find_object
 from segmentd.core.registry import Config
 from segmentd.worker import records
+from segmentd.worker.memory import ImageMemory
 from segmentd.worker.records import (
     AnalyzeTask,
     EvaluateTask,
@@ -80,13 +81,19 @@ class _Run:
         self.outcome = Outcome(timings_ms={"queue": max(time.time() - job.created_at, 0) * 1e3})
 
     def segment(self, task: SegmentTask) -> None:
-        outcome = self.outcome
+        outcome, config = self.outcome, Config.parse(task.config)
         with self._timed("decode"):
-            picture = self._picture(self._folder)
-            if task.prompts:
-                picture = replace(picture, marks=self._marks(task.prompts, picture.shape))
+            decode = partial(self._picture, self._folder)
+            if task.image_id and config.method.prompting in ("labels", "object"):
+                picture = ImageMemory(self._store, task.image_id).picture(decode)
+            else:
+                picture = decode()
+            if task.prompts and (prompting := config.method.prompting):
+                picture = replace(
+                    picture, marks=self._marks(task.prompts, picture.shape, prompting)
+                )
         with self._timed("compute"):
-            result = segment(picture, Config.parse(task.config))
+            result = segment(picture, config)
         outcome.size, outcome.segments = picture.shape[::-1], result.segments
         outcome.chosen, outcome.outputs = result.chosen, available(result)
         outcome.details |= result.details
@@ -114,6 +121,7 @@ class _Run:
             result = Segmentation(labels, task.result.count, has_object=task.result.has_object)
             if task.result.has_soft_map:
                 result.soft = archive.unpack(self._store.get(folder, records.SOFT))
+                result.soft_labels = task.result.soft_labels
             self._write(folder, Source(result, partial(self._picture, folder), task.output))
 
     def analyze(self, task: AnalyzeTask) -> None:
@@ -146,10 +154,10 @@ class _Run:
     def _picture(self, folder: str) -> Picture:
         return read_picture(self._store.get(folder, records.IMAGE), self._max_pixels)
 
-    def _marks(self, prompts: Prompts, shape: tuple[int, int]) -> Marks:
+    def _marks(self, prompts: Prompts, shape: tuple[int, int], prompting: Prompting) -> Marks:
         check_points(prompts.points, *shape[::-1])
         if not prompts.has_seeds:
-            return Marks.of(None, prompts.points)
+            return Marks.of(None, prompts.points, prompts.box, prompting)
         regions = read_regions(
             self._store.get(self._folder, records.SEEDS), "seeds", self._max_pixels
         )
@@ -158,7 +166,7 @@ class _Run:
         self.outcome.warnings += regions.warnings
         if seeds.legend:
             self.outcome.details["seed_colors"] = seeds.legend
-        return Marks.of(seeds.strokes, prompts.points)
+        return Marks.of(seeds.strokes, prompts.points, prompts.box, prompting)
 
     def _keep(self, result: Segmentation) -> StoredResult:
         narrow = result.labels.astype(np.min_scalar_type(result.count - 1))
@@ -166,7 +174,10 @@ class _Run:
         if result.soft is not None:
             self._store.put(self._folder, records.SOFT, archive.pack(result.soft))
         return StoredResult(
-            count=result.count, has_object=result.has_object, has_soft_map=result.soft is not None
+            count=result.count,
+            has_object=result.has_object,
+            has_soft_map=result.soft is not None,
+            soft_labels=result.soft_labels,
         )
 
     def _truths(self, scoring: Scoring, labels: Labels, scored: str) -> Iterator[Truth]:

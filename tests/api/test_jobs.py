@@ -6,7 +6,7 @@ import pytest
 
 from segmentd.core.outputs.catalogue import OUTPUTS
 from segmentd.core.registry import METHODS
-from tests.samples import CAT, CAT_PNG, finished, opened, post, refusal, run, submit
+from tests.samples import CAT, CAT_PNG, finished, opened, post, prompts_for, refusal, run, submit
 
 
 def lifetime(job):
@@ -33,12 +33,13 @@ def test_delivered_results_expire_sooner(client):
 @pytest.mark.parametrize("method", METHODS)
 def test_each_output_is_the_same_at_once_and_later(client, method):
     job = finished(client, submit(client, method=method))
-    assert set(job["outputs"]) == {*OUTPUTS, "job.json"} - {"probability.png"}
+    assert {*job["outputs"], "probability.png"} == {*OUTPUTS, "job.json"}
     for name in set(job["outputs"]) - {"job.json"}:
-        options = {"segments": "0,1"} if OUTPUTS[name].option else {}
+        options = {"segments": "0,1"} if OUTPUTS[name].option == "segments" else {}
         later = client.get(job["outputs"][name], params=options)
         assert later.headers["content-type"] == OUTPUTS[name].media_type
-        assert later.content == post(client, method, output={"output": name, **options}).content
+        at_once = post(client, method, output={"output": name, **options}, **prompts_for(method))
+        assert later.content == at_once.content
     assert client.get(f"/v1/jobs/{job['id']}").json() == job
 
 

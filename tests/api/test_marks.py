@@ -1,10 +1,8 @@
-import json
-
 import cv2
 import numpy as np
 import pytest
 
-from tests.samples import exif, finished, npy, opened, planted, post, refusal, saved
+from tests.samples import clicks, exif, finished, npy, opened, planted, post, refusal, saved
 
 RGB, TRUTH = planted(2)
 PHOTO = saved(RGB)
@@ -15,10 +13,6 @@ EXPECTED = 2 - TRUTH
 
 def colored(*colors):
     return np.array(colors, np.uint8)[STROKES]
-
-
-def clicks(*points):
-    return json.dumps([dict(zip(("x", "y", "label"), point, strict=True)) for point in points])
 
 
 @pytest.mark.parametrize(

@@ -16,18 +16,20 @@ from tests.samples import (
     noise,
     opened,
     post,
+    prompts_for,
     refusal,
     run,
+    run_any,
     saved,
 )
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_a_photo_goes_through_the_queue_and_back(client, method):
-    response = post(client, method)
+    response, expected = post(client, method, **prompts_for(method)), run_any(CAT, method)
 
     assert response.headers["content-type"] == "image/png"
-    np.testing.assert_array_equal(opened(response.content), run(CAT, method).labels)
+    np.testing.assert_array_equal(opened(response.content), expected.labels)
     stages = re.findall(r"(\w+);dur=[\d.]+", response.headers["server-timing"])
     assert stages == ["queue", "decode", "compute", "encode"]
     job = client.get(response.headers["location"]).json()
@@ -38,8 +40,8 @@ def test_a_photo_goes_through_the_queue_and_back(client, method):
         300,
     )
     defaults = METHODS[method].params().model_dump(mode="json")
-    assert job["config"] == {"method": method, **defaults, **run(CAT, method).chosen}
-    assert job["segments"] == opened(response.content).max() + 1
+    assert job["config"] == {"method": method, **defaults, **expected.chosen}
+    assert job["segments"] == expected.count
 
 
 def test_parameters_reach_the_method(client):

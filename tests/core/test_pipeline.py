@@ -8,7 +8,7 @@ from segmentd.core.params import PrepareParams
 from segmentd.core.picture import Picture
 from segmentd.core.prepare import smooth
 from segmentd.core.registry import METHODS
-from tests.samples import CAT, count_pieces, halves, noise, run, same_partition
+from tests.samples import CAT, PROMPTED, count_pieces, halves, noise, run, run_any, same_partition
 
 DISC = np.hypot(*(np.indices((301, 403)) - 140.0)) < 77.7
 
@@ -69,10 +69,17 @@ def test_enlarged_edges_follow_the_full_image(method, size):
 )
 @pytest.mark.parametrize("transparent", [False, True])
 def test_every_stage_keeps_every_methods_promises(method, stages, transparent):
+    if method in PROMPTED:  # The API refuses it.
+        stages = stages | {"connected": False}
     alpha = (np.indices(CAT.shape[:2]).sum(0) > 200) * np.uint8(255) if transparent else None
 
-    result = run(Picture(CAT, alpha), method, **stages)
+    result = run_any(Picture(CAT, alpha), method, **stages)
 
+    if result.has_object:
+        assert (
+            set(np.unique(result.labels)) <= set(range(result.count)) == set(range(2 + transparent))
+        )
+        return
     np.testing.assert_array_equal(np.unique(result.labels), np.arange(result.count))
     pieces = measure.label(result.labels + 1, connectivity=1)
     if method != "kmeans" or stages.get("connected"):

@@ -7,14 +7,17 @@ import pytest
 from segmentd.core.picture import Picture
 from segmentd.core.reading.photo import read_picture
 from segmentd.core.registry import METHODS
-from tests.samples import CAT, NO_LIMIT, noise, run, saved
+from tests.samples import CAT, NO_LIMIT, noise, run_any, saved
 
 pytestmark = pytest.mark.parametrize("method", METHODS)
 
 
 def assert_gap_free(result, shape):
     assert result.labels.shape == shape
-    np.testing.assert_array_equal(np.unique(result.labels), np.arange(result.count))
+    if result.has_object:  # The labels have meanings, and one may be absent.
+        assert 0 <= result.labels.min() <= result.labels.max() < result.count
+    else:
+        np.testing.assert_array_equal(np.unique(result.labels), np.arange(result.count))
 
 
 def test_labels_do_not_depend_on_the_number_of_threads(method):
@@ -22,7 +25,7 @@ def test_labels_do_not_depend_on_the_number_of_threads(method):
     try:
         for threads in 1, everything, everything:
             numba.set_num_threads(threads)
-            results.append(run(CAT, method).labels)
+            results.append(run_any(CAT, method).labels)
     finally:
         numba.set_num_threads(everything)
     np.testing.assert_array_equal(results[0], results[1])
@@ -34,7 +37,7 @@ def test_labels_do_not_depend_on_the_number_of_threads(method):
 )
 @pytest.mark.parametrize("levels", [1, 2, 256])
 def test_odd_images_get_gap_free_labels(method, shape, levels):
-    assert_gap_free(run(noise(*shape, 3, levels=levels), method), shape)
+    assert_gap_free(run_any(noise(*shape, 3, levels=levels), method), shape)
 
 
 def test_hidden_colour_has_no_effect_and_is_a_segment_of_its_own(method):
@@ -43,7 +46,7 @@ def test_hidden_colour_has_no_effect_and_is_a_segment_of_its_own(method):
     for seed in 1, 2:
         rgb = np.where(hidden[..., None], noise(*CAT.shape, seed=seed), CAT)
         file = saved(np.dstack([rgb, np.uint8(255) * ~hidden]))
-        results.append(run(read_picture(file, NO_LIMIT), method))
+        results.append(run_any(read_picture(file, NO_LIMIT), method))
 
     np.testing.assert_array_equal(results[0].labels, results[1].labels)
     np.testing.assert_array_equal(
@@ -57,7 +60,7 @@ def test_nearly_invisible_images(method, visible):
     alpha = np.zeros((30, 40), np.uint8)
     alpha.ravel()[np.arange(visible) * 150] = 255
 
-    result = run(Picture(noise(30, 40, 3), alpha), method)
+    result = run_any(Picture(noise(30, 40, 3), alpha), method)
 
     assert_gap_free(result, alpha.shape)
     np.testing.assert_array_equal(result.labels == result.count - 1, alpha == 0)

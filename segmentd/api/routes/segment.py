@@ -11,6 +11,7 @@ from segmentd.api.forms import (
     JOB_OUTPUT,
     ImageInputs,
     MarkInputs,
+    NeededPromptInputs,
     SegmentQuery,
     TruthInputs,
     form_with,
@@ -41,7 +42,8 @@ def _add_route(method: Method[Any]) -> None:
         response.headers.update(location | outcome_headers(job))
         return response
 
-    inputs = (MarkInputs, TruthInputs) if method.takes_marks else (TruthInputs,)
+    prompts = MarkInputs if method.prompting == "optional" else NeededPromptInputs
+    inputs = (prompts, TruthInputs) if method.prompting else (TruthInputs,)
     segment.__annotations__["form"] = Annotated[form_with(method.params, *inputs), File()]
     router.post(
         f"/segment/{method.name}",
@@ -69,7 +71,7 @@ async def list_methods() -> Catalogue:
             name=name,
             summary=method.summary,
             url=f"/v1/segment/{name}",
-            takes_marks=method.takes_marks,
+            prompting=method.prompting,
             parameters=method.params.model_json_schema(),
         )
         for name, method in METHODS.items()

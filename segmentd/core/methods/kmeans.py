@@ -70,5 +70,5 @@ METHOD = Method(
     KMeansParams,
     _run,
     _seconds,
-    takes_marks=True,
+    prompting="optional",
 )

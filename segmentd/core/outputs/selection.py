@@ -38,10 +38,13 @@ def cutout(result: Segmentation, picture: Picture, segments: Sequence[int] | Non
 
 
 def probability(result: Segmentation, label: int | None) -> Bytes2:
+    """Soft maps are kept at the working size, and enlarged here."""
+    labels = result.soft_labels
     if result.soft is None:
         raise InputError("output: this method makes no soft map. Fetch mask.png or labels.png.")
-    if label is None:
-        label = min(len(result.soft) - 1, 1)
-    if label >= len(result.soft):
-        raise InputError(f"label: this result has soft maps for 0 to {len(result.soft) - 1}.")
-    return np.asarray(result.soft[label])
+    if label is not None and label not in labels:
+        known = f"labels {', '.join(map(str, labels))}" if labels else "boundaries, not for labels"
+        raise InputError(f"label: this result's soft map is for {known}.")
+    wanted = 1 if label is None else label
+    soft = result.soft[labels.index(wanted) if wanted in labels else 0]
+    return np.asarray(cv2.resize(soft, result.labels.shape[::-1]), np.uint8)
