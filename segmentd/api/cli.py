@@ -10,6 +10,7 @@ from typing import Any
 import click
 from pydantic import ValidationError
 
+from segmentd.api.client.command import run
 from segmentd.worker.processes import start_logging
 from segmentd.worker.settings import LANES, Lane, Settings, SetupError
 
@@ -25,6 +26,9 @@ _no_auth = click.option(
 def main() -> None:
     """An image-segmentation web service. Further settings are SEGMENTD_* variables."""
     start_logging()
+
+
+main.add_command(run)
 
 
 @main.command()
@@ -51,12 +55,12 @@ def api(no_auth: bool, descriptor: int | None, **options: Any) -> None:
     """Run the API alone, on SEGMENTD_REDIS_URL and SEGMENTD_STORE_URL."""
     with _settings(options) as settings:
         listener = socket.socket(fileno=descriptor) if descriptor else _listen(settings, no_auth)
-        from segmentd.api.app import create_app, run
+        from segmentd.api import app
 
-        app = create_app(settings)
+        application = app.create_app(settings)
         if not descriptor:
             click.echo(f"Listening on {_url(listener)}", err=True)
-        run(app, listener, settings)
+        app.run(application, listener, settings)
 
 
 @main.command()

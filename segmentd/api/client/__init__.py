@@ -1,0 +1,1 @@
+"""`segmentd run`: files and folders through a server, on the public API alone."""
