@@ -2,10 +2,15 @@
 
 import gc
 import socket
+import time
+from functools import partial
 from importlib.metadata import version
+from types import FrameType
+from typing import cast
 
 import uvicorn
 from fastapi import Depends, FastAPI
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.security import HTTPBearer
 from fastapi_swagger import patch_fastapi
 
@@ -13,7 +18,17 @@ from segmentd.api import problems
 from segmentd.api.access import FORM_ALLOWANCE, Gate
 from segmentd.api.backend import Backend
 from segmentd.api.forms import nothing_ignored
-from segmentd.api.routes import analyze, evaluate, health, images, jobs, segment
+from segmentd.api.journal import Journal
+from segmentd.api.routes import (
+    analyze,
+    batches,
+    evaluate,
+    health,
+    images,
+    jobs,
+    playground,
+    segment,
+)
 from segmentd.worker.settings import Settings
 
 _DESCRIPTION = """
@@ -21,6 +36,10 @@ Post an image, and get back a label map, a mask, an overlay or scores.
 
 To try it: open a method, choose an image, and press Execute.
 """
+_EXPOSED_HEADERS = (
+    *("Location", "ETag", "Retry-After", "Content-Disposition", "Server-Timing"),
+    *("Segmentd-Warnings", "X-Request-ID", "Idempotent-Replayed"),
+)
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -31,30 +50,65 @@ def create_app(settings: Settings) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         swagger_ui_oauth2_redirect_url=None,
-        max_body_size=settings.max_image_bytes + FORM_ALLOWANCE,
     )
     app.state.backend = Backend(settings)
     app.add_middleware(Gate, settings=settings)
-    problems.install(app, settings.max_image_bytes)
+    if settings.cors_origins:  # Outside the gate, since a preflight carries no key.
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["GET", "POST", "DELETE"],
+            allow_headers=["*"],
+            expose_headers=_EXPOSED_HEADERS,
+        )
+    app.add_middleware(Journal)
+    problems.install(app, settings)
+    _add_routes(app, settings)
+    playground.install(app)
+    swagger = {"tryItOutEnabled": True, "displayRequestDuration": True, "validatorUrl": None}
+    patch_fastapi(
+        app, title="segmentd", redirect_from_root_to_docs=False, swagger_ui_parameters=swagger
+    )
+    return app
+
+
+def _add_routes(app: FastAPI, settings: Settings) -> None:
     checks, refusals = [Depends(nothing_ignored)], problems.documented(400, 403)
     if settings.api_keys:  # The gate checks keys; this gives Swagger UI its Authorize button.
         checks.append(Depends(HTTPBearer(auto_error=False)))
         refusals = problems.documented(401)
+    include = partial(
+        app.include_router,
+        prefix="/v1",
+        dependencies=checks,
+        responses=refusals,
+        # Set on the app, this limit would replace the gate's refusals with plain text.
+        max_body_size=settings.max_image_bytes + FORM_ALLOWANCE,
+    )
     for routes in segment, jobs, images, evaluate, analyze:
-        app.include_router(routes.router, prefix="/v1", dependencies=checks, responses=refusals)
+        include(routes.router)
+    include(batches.intake_router, max_body_size=settings.max_batch_bytes + FORM_ALLOWANCE)
+    include(batches.router)
     app.include_router(health.router)
-    swagger = {"tryItOutEnabled": True, "displayRequestDuration": True, "validatorUrl": None}
-    patch_fastapi(app, title="segmentd", swagger_ui_parameters=swagger)
-    return app
+    include(health.metrics_router, prefix="")
+
+
+class _Server(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """Waiting clients get an answer before their connections are closed."""
+        backend: Backend = cast(FastAPI, self.config.app).state.backend
+        backend.stopping_since = min(backend.stopping_since, time.monotonic())
+        super().handle_exit(sig, frame)
 
 
 def run(app: FastAPI, listener: socket.socket, settings: Settings) -> None:
     config = uvicorn.Config(
         app,
+        log_config=None,
         log_level="warning",
         access_log=False,
         timeout_keep_alive=75,  # Longer than clients and load balancers keep idle connections.
-        timeout_graceful_shutdown=int(settings.stop_seconds) + 1,
+        timeout_graceful_shutdown=int(settings.stop_seconds) + 2,
     )
     gc.freeze()  # Full collections would otherwise walk every imported module.
-    uvicorn.Server(config).run([listener])
+    _Server(config).run([listener])

@@ -17,12 +17,18 @@ from segmentd.worker.records import Job, output_blob
 
 _MAX_HEADER_WARNINGS = 4  # Proxies limit the size of headers.
 
-ANY_OUTPUT: dict[int | str, dict[str, Any]] = {
-    200: {
-        "description": "The output.",
-        "content": {output.media_type: {} for output in OUTPUTS.values()},
+
+def binary(description: str, *media_types: str) -> dict[int | str, dict[str, Any]]:
+    """Client generators read the first type that they know, and only this one as plain bytes."""
+    schema = {"type": "string", "format": "binary"}
+    content = {
+        name: {} if name.endswith("json") else {"schema": schema}
+        for name in ("application/octet-stream", *media_types)
     }
-}
+    return {200: {"description": description, "content": content}}
+
+
+ANY_OUTPUT = binary("The output.", *(output.media_type for output in OUTPUTS.values()))
 
 
 def outcome_headers(job: Job) -> dict[str, str]:
@@ -47,14 +53,14 @@ async def deliver(request: Request, job: Job, output: OutputRequest) -> Response
     if request.method != "POST" and (etag in known or known == "*"):
         return Response(status_code=304, headers=headers)
     headers["Content-Disposition"] = f'inline; filename="{output.name}"'
-    return Response(body or await _fetch(request, job, output), 200, headers, media_type)
+    return Response(body or await fetch(request, job, output), 200, headers, media_type)
 
 
-async def _fetch(request: Request, job: Job, output: OutputRequest) -> bytes:
+async def fetch(request: Request, job: Job, output: OutputRequest) -> bytes:
     backend, blob = backend_of(request), output_blob(output)
     try:
         return await run_in_threadpool(backend.store.get, job.folder, blob)
     except FileNotFoundError:
-        rendering = await run_in_threadpool(Submission(backend, job.owner).render, job, output)
+        rendering = await run_in_threadpool(Submission(request).render, job, output)
     await backend.result(rendering, {}, "It goes on rendering; ask again later.")
     return await run_in_threadpool(backend.store.get, job.folder, blob)

@@ -17,12 +17,13 @@ from pydantic import (
 )
 from starlette.datastructures import UploadFile as FilePart
 
-from segmentd.api.problems import describe
+from segmentd.api.problems import BATCHES, describe
 from segmentd.core.errors import InputError
 from segmentd.core.outputs.catalogue import OUTPUTS
 from segmentd.core.params import Params, optional
 from segmentd.core.registry import Config
 from segmentd.core.requests import Box, OutputRequest, Point
+from segmentd.worker.records import Scoring
 
 JOB_OUTPUT = "job.json"
 if TYPE_CHECKING:
@@ -38,11 +39,19 @@ _POINTS = TypeAdapter(Annotated[list[Point], Field(max_length=10_000)])
 _BOX = TypeAdapter[Box](tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat])
 _MAX_JSON_BYTES = 1 << 20
 _REPEATABLE = {"truth", "segments"}
+_REPEATABLE_IN_BATCHES = {*_REPEATABLE, "image", "image_id", "seeds", "output"}
 _COLOR = "#[0-9a-fA-F]{6}"
 
 
 def _chosen_files(parts: list[Any]) -> list[Any]:
     return [part for part in parts if part not in ("", "string")]  # Swagger UI's blank rows.
+
+
+def _split_commas(values: list[str]) -> list[str]:
+    return [part for value in values for part in str(value).split(",") if value != ""]
+
+
+_Files = Annotated[list[UploadFile], BeforeValidator(_chosen_files)]
 
 
 class ImageInputs(Params, frozen=True):
@@ -53,7 +62,7 @@ class ImageInputs(Params, frozen=True):
 
 
 class TruthInputs(Params, frozen=True):
-    truth: Annotated[list[UploadFile], BeforeValidator(_chosen_files)] = Field(
+    truth: _Files = Field(
         [], max_length=MAX_TRUTHS, description="Masks or label maps to score against."
     )
     ignore: str | None = optional(
@@ -67,6 +76,21 @@ class TruthInputs(Params, frozen=True):
         2, ge=0, le=32, description="How many pixels apart two boundaries may lie and still match."
     )
 
+    def scoring(self, titles: list[str]) -> Scoring | None:
+        """How to score against the truths that messages name so."""
+        if not titles:
+            for name in "ignore", "object_color", "boundary_tolerance":
+                if getattr(self, name) != TruthInputs.model_fields[name].default:
+                    raise InputError(f"{name}: it applies to `truth`, and none was sent.")
+            return None
+        is_number = self.ignore is not None and not self.ignore.startswith("#")
+        return Scoring(
+            truths=titles,
+            ignore=int(self.ignore) if self.ignore and is_number else self.ignore,
+            object_color=self.object_color,
+            boundary_tolerance=self.boundary_tolerance,
+        )
+
 
 def _json_text(part: Any) -> Any:
     """A browser sends a Blob as a file."""
@@ -76,7 +100,7 @@ def _json_text(part: Any) -> Any:
 JsonText = Annotated[bytes, BeforeValidator(_json_text), WithJsonSchema({"type": "string"})]
 
 
-def _parse(name: str, text: bytes, validate: Callable[[Any], T]) -> T:
+def parse_json(name: str, text: bytes, validate: Callable[[Any], T]) -> T:
     try:
         value = json.loads(text, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
@@ -94,14 +118,14 @@ class MarkInputs(Params, frozen=True):
     points: JsonText | None = optional('JSON, as in `[{"x": 10, "y": 20, "label": 1}]`.')
 
     def parsed_points(self) -> list[Point]:
-        return _parse("points", self.points, _POINTS.validate_python) if self.points else []
+        return parse_json("points", self.points, _POINTS.validate_python) if self.points else []
 
 
 class PromptInputs(MarkInputs, frozen=True):
     box: JsonText | None = optional("JSON: `[x0, y0, x1, y1]` around the object, which is label 1.")
 
     def parsed_box(self) -> Box | None:
-        return _parse("box", self.box, _BOX.validate_python) if self.box else None
+        return parse_json("box", self.box, _BOX.validate_python) if self.box else None
 
 
 class NeededPromptInputs(PromptInputs, frozen=True):
@@ -119,16 +143,35 @@ class ConfigInput(Params, frozen=True):
     )
 
     def parsed_config(self) -> Config:
-        return _parse("config", self.config, Config.parse)
+        return parse_json("config", self.config, Config.parse)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    _refuse_repeats([name for name, _ in pairs])
+    _refuse_repeats([name for name, _ in pairs], _REPEATABLE)
     return dict(pairs)
 
 
 class JobForm(ImageInputs, ConfigInput, PromptInputs, TruthInputs, frozen=True):
     pass
+
+
+class BatchForm(TruthInputs, frozen=True):
+    image: _Files = Field(
+        [],
+        description="Images, or zips of them. In a zip, a folder named `truth` or `seeds` holds "
+        "those.",
+    )
+    image_id: Annotated[
+        list[str], BeforeValidator(_split_commas), BeforeValidator(_chosen_files)
+    ] = Field([], description="Ids from `POST /v1/images`.")
+    config: JsonText = Field(
+        description="JSON: a config, or a list of them. A list in place of a value makes a grid.",
+        examples=['{"method": "kmeans", "k": [3, 5], "color_space": ["rgb", "lab"]}'],
+    )
+    truth: _Files = Field(
+        [], description="Files or zips. `cat.png` and `cat_2.png` are truths of `cat.jpg`."
+    )
+    seeds: _Files = Field([], description="Files or zips: strokes for each image, named likewise.")
 
 
 class UploadForm(Params, frozen=True):
@@ -155,10 +198,6 @@ def params_of(form: Params, params: type[P]) -> P:
     return cast(P, params.model_construct(**values))
 
 
-def _split_commas(values: list[str]) -> list[str]:
-    return [part for value in values for part in str(value).split(",") if value != ""]
-
-
 class OutputOptions(Params, frozen=True):
     segments: Annotated[
         list[Annotated[int, Field(ge=0, lt=2**31)]],
@@ -171,13 +210,22 @@ class OutputOptions(Params, frozen=True):
     label: int | None = Field(None, ge=0, lt=2**31, description="For `probability.png`.")
 
     def request(self, name: str) -> OutputRequest:
-        taken = OUTPUTS[name].option if name in OUTPUTS else None
-        for option, given in ("segments", bool(self.segments)), ("label", self.label is not None):
-            if given and option != taken:
+        return self.requests([name])[0]
+
+    def requests(self, names: list[str]) -> list[OutputRequest]:
+        """Each option goes to the outputs that take it, and there must be one."""
+        taken = {name: OUTPUTS[name].option if name in OUTPUTS else None for name in names}
+        values = {"segments": tuple(sorted(set(self.segments))) or None, "label": self.label}
+        for option, value in values.items():
+            if value is not None and option not in taken.values():
                 takers = " and ".join(n for n, output in OUTPUTS.items() if output.option == option)
-                raise InputError(f"{option}: it applies to {takers}, not to {name}.")
-        segments = tuple(sorted(set(self.segments))) or None
-        return OutputRequest(name=name, segments=segments, label=self.label)
+                raise InputError(f"{option}: it applies to {takers}, not to {', '.join(taken)}.")
+        return [
+            OutputRequest.model_validate(
+                {"name": name} | ({option: values[option]} if option else {})
+            )
+            for name, option in taken.items()
+        ]
 
 
 class OutputChoice(Params, frozen=True):
@@ -193,7 +241,7 @@ class SegmentQuery(OutputOptions, OutputChoice, frozen=True):
 
 
 class WaitQuery(Params, frozen=True):
-    wait: float = Field(0, ge=0, le=3600, description="Seconds to wait for the job to end.")
+    wait: float = Field(0, ge=0, le=3600, description="Seconds to wait for it to end.")
 
 
 async def nothing_ignored(request: Request) -> None:
@@ -203,10 +251,11 @@ async def nothing_ignored(request: Request) -> None:
         raise InputError(f"{names[0][:80]}: this URL takes no parameters; see /docs.")
     if request.method == "POST":
         names += [name for name, _ in (await request.form()).multi_items()]
-    _refuse_repeats(names)
+    is_batch = request.scope["path"].startswith(BATCHES)
+    _refuse_repeats(names, _REPEATABLE_IN_BATCHES if is_batch else _REPEATABLE)
 
 
-def _refuse_repeats(names: list[str]) -> None:
+def _refuse_repeats(names: list[str], repeatable: set[str]) -> None:
     for name, count in Counter(names).items():
-        if count > 1 and name not in _REPEATABLE:
+        if count > 1 and name not in repeatable:
             raise InputError(f"{name[:80]}: it is given {count} times. Give it once.")

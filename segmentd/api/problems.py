@@ -10,13 +10,17 @@ from redis import RedisError
 from starlette.exceptions import HTTPException
 
 from segmentd.core.errors import InputError, TooLargeError, UnsupportedFormatError
-from segmentd.worker.intake import QueueFullError
+from segmentd.worker.intake import QueueFullError, StoreFullError
+from segmentd.worker.ledger import NewerFormatError
+from segmentd.worker.logs import facts
 from segmentd.worker.records import Problem
-from segmentd.worker.store import StoreErrors
+from segmentd.worker.settings import Settings
+from segmentd.worker.store import StoreErrors, is_out_of_room
 
 log = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
+BATCHES = "/v1/batches"
 _RETRY_SECONDS = "2"
 _INPUT_STATUS = {TooLargeError: 413, UnsupportedFormatError: 415}
 
@@ -30,11 +34,19 @@ def problem_response(
     return Response(body, status, {**retry, **(headers or {})}, MEDIA_TYPE)
 
 
-def too_large(limit: int) -> str:
+def body_limit(settings: Settings, path: str) -> int:
+    return settings.max_batch_bytes if path == BATCHES else settings.max_image_bytes
+
+
+def too_large(settings: Settings, path: str = "") -> str:
     return (
-        f"The upload is over the limit of {limit / 1e6:g} MB. "
-        "Send smaller files, or raise SEGMENTD_MAX_IMAGE_BYTES."
+        f"The upload is over the limit of {body_limit(settings, path) / 1e6:g} MB. Send smaller "
+        f"files, or raise SEGMENTD_MAX_{'BATCH' if path == BATCHES else 'IMAGE'}_BYTES."
     )
+
+
+def input_status(error: InputError) -> int:
+    return _INPUT_STATUS.get(type(error), 422)
 
 
 def describe(errors: Iterable[Mapping[str, Any]]) -> str:
@@ -59,14 +71,16 @@ def describe(errors: Iterable[Mapping[str, Any]]) -> str:
     return " ".join(list(sentences.values())[:10])
 
 
-def install(app: FastAPI, max_bytes: int) -> None:
+def install(app: FastAPI, settings: Settings) -> None:
     async def handle(request: Request, error: Exception) -> Response:
         match error:
             case HTTPException(status_code=413):
-                return problem_response(413, too_large(max_bytes))
+                return problem_response(413, too_large(settings, request.scope["path"]))
             case HTTPException(detail="Not Found" | "Method Not Allowed"):
                 detail = f"There is no route {request.method} {request.url.path}; see /docs."
                 return problem_response(error.status_code, detail, error.headers)
+            case HTTPException(status_code=400, __cause__=OSError() as cause):
+                return _outage("The folder for temporary files", cause, request)
             case HTTPException(status_code=400):
                 return problem_response(422, f"The form cannot be read: {error.detail}")
             case HTTPException():
@@ -74,20 +88,31 @@ def install(app: FastAPI, max_bytes: int) -> None:
             case RequestValidationError():
                 return problem_response(422, describe(error.errors()))
             case InputError():
-                return problem_response(_INPUT_STATUS.get(type(error), 422), str(error))
+                return problem_response(input_status(error), str(error))
             case QueueFullError():
                 return problem_response(429, f"{error} Try again shortly.")
-        part = "Redis" if isinstance(error, RedisError) else "The blob store"
-        log.warning("%s failed: %s", part, error)
-        return problem_response(503, f"{part} is not available. Try again shortly.")
+            case StoreFullError() | NewerFormatError():
+                return problem_response(503, str(error))
+        return _outage(
+            "Redis" if isinstance(error, RedisError) else "The blob store", error, request
+        )
 
     async def handle_bug(_request: Request, _error: Exception) -> Response:
         return problem_response(500, "The server failed unexpectedly. Its log has the cause.")
 
-    kinds = HTTPException, RequestValidationError, InputError, QueueFullError, RedisError
-    for kind in (*kinds, *StoreErrors):
+    kinds = HTTPException, RequestValidationError, InputError, QueueFullError, StoreFullError
+    for kind in (*kinds, NewerFormatError, RedisError, *StoreErrors):
         app.add_exception_handler(kind, handle)
     app.add_exception_handler(Exception, handle_bug)
+
+
+def _outage(part: str, error: Exception, request: Request) -> Response:
+    log.warning("%s failed: %s", part, error, extra=facts(request_id=request.state.request_id))
+    if is_out_of_room(error):
+        return problem_response(
+            503, f"{part} cannot be written: the disk is full. Free some room, and try again."
+        )
+    return problem_response(503, f"{part} is not available. Try again shortly.")
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:

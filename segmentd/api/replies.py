@@ -17,13 +17,16 @@ def job_url(job: Job) -> str:
     return f"/v1/jobs/{job.id}"
 
 
-def _moment(timestamp: float) -> datetime:
+def moment(timestamp: float) -> datetime:
     return datetime.fromtimestamp(timestamp, UTC)
 
 
 class JobReply(BaseModel, title="Job"):
     id: str
     status: Status
+    name: str = Field(description="The image's file name.")
+    batch_id: str | None
+    config_index: int | None = Field(description="Which of its batch's configs it has.")
     config: dict[str, Any] = Field(description="With every default and automatic choice filled in.")
     width: int
     height: int
@@ -49,6 +52,9 @@ class JobReply(BaseModel, title="Job"):
         return cls(
             id=job.id,
             status=job.status,
+            name=job.name,
+            batch_id=job.batch_id,
+            config_index=job.config_index,
             config=job.task.config | outcome.chosen,
             width=width,
             height=height,
@@ -61,10 +67,15 @@ class JobReply(BaseModel, title="Job"):
             warnings=outcome.warnings,
             timings_ms={stage: round(ms, 2) for stage, ms in outcome.timings_ms.items()},
             error=outcome.error,
-            created_at=_moment(job.created_at),
-            expires_at=None if job.expires_at is None else _moment(job.expires_at),
+            created_at=moment(job.created_at),
+            expires_at=None if job.expires_at is None else moment(job.expires_at),
             outputs={name: f"{job_url(job)}/{name}" for name in names},
         )
+
+
+class JobPage(BaseModel):
+    jobs: list[JobReply]
+    next_cursor: str | None = Field(description="For the next page; null on the last.")
 
 
 class ImageReply(BaseModel, title="Image"):
@@ -76,7 +87,7 @@ class ImageReply(BaseModel, title="Image"):
     @classmethod
     def of(cls, upload: Upload) -> "ImageReply":
         width, height = upload.size
-        expiry = _moment(upload.expires_at or 0)
+        expiry = moment(upload.expires_at or 0)
         return cls(id=upload.id, width=width, height=height, expires_at=expiry)
 
 

@@ -6,13 +6,21 @@ These functions block, so routes call them in a thread.
 import time
 from typing import Any, BinaryIO
 
-from fastapi import HTTPException, UploadFile
+from fastapi import HTTPException, Request, UploadFile
 
-from segmentd.api.backend import Backend
-from segmentd.api.forms import EvaluateForm, ImageInputs, MarkInputs, PromptInputs, TruthInputs
+from segmentd.api.backend import backend_of
+from segmentd.api.forms import (
+    EvaluateForm,
+    ImageInputs,
+    JobForm,
+    MarkInputs,
+    PromptInputs,
+    TruthInputs,
+)
+from segmentd.api.idempotency import Claim
 from segmentd.core.analysis import View
 from segmentd.core.errors import InputError
-from segmentd.core.marks import Marks, check_box, check_points
+from segmentd.core.marks import Marks, Prompting, check_box, check_points
 from segmentd.core.outputs.catalogue import OUTPUTS
 from segmentd.core.params import Params
 from segmentd.core.pipeline import estimate_seconds
@@ -21,6 +29,7 @@ from segmentd.core.reading.label_file import check_same_size, read_label_header
 from segmentd.core.registry import Config
 from segmentd.core.requests import OutputRequest
 from segmentd.worker import records
+from segmentd.worker.intake import Input
 from segmentd.worker.records import (
     AnalyzeTask,
     EvaluateTask,
@@ -36,11 +45,17 @@ _SCORING_SECONDS_PER_PIXEL = 20e-9
 
 
 class Submission:
-    def __init__(self, backend: Backend, owner: str) -> None:
-        self._backend, self._owner = backend, owner
-        self._max_pixels = backend.settings.max_image_pixels
-        self._files: dict[str, BinaryIO | Upload] = {}
-        self.position = 0
+    def __init__(self, request: Request) -> None:
+        self._backend, self._state = backend_of(request), request.state
+        self._owner: str = request.state.owner
+        self._max_pixels = self._backend.settings.max_image_pixels
+        self._files: dict[str, Input] = {}
+        self._fields: dict[str, Any] = {}  # Further fields of the record.
+        self.position: int | None = None
+
+    def job(self, form: JobForm, claim: Claim) -> Job:
+        self._fields |= claim
+        return self.segment(form, form.parsed_config(), OutputRequest(), awaited=False)
 
     def segment(
         self, form: ImageInputs, config: Config, output: OutputRequest | None, *, awaited: bool
@@ -52,9 +67,8 @@ class Submission:
             prompts = self._add_marks(form, size, config, form.object_color)
         if prompts and prompts.has_seeds:  # The object's colour is then that of a stroke.
             form = form.model_copy(update={"object_color": None})
-        scoring, pixels = self._add_truths(form, size, "the image"), size[0] * size[1]
-        seconds = estimate_seconds(config, size[::-1]) + _scoring_seconds(scoring, pixels)
-        seconds += OUTPUTS[output.name].seconds_per_pixel * pixels if output else 0
+        scoring = self._add_truths(form, size, "the image")
+        seconds = segment_seconds(config, size, len(form.truth), output)
         task = SegmentTask(
             config=config.dump(),
             prompts=prompts,
@@ -80,25 +94,49 @@ class Submission:
         scoring = self._add_truths(form, size, "labels")
         assert scoring is not None
         task = EvaluateTask(has_image=image_size is not None, scoring=scoring)
-        return self._queue(task, size, 2 * _scoring_seconds(scoring, header.pixels), awaited=True)
+        seconds = 2 * _SCORING_SECONDS_PER_PIXEL * header.pixels * len(form.truth)
+        return self._queue(task, size, seconds, awaited=True)
 
     def render(self, job: Job, output: OutputRequest) -> Job:
-        task = RenderTask(job_id=job.id, result=job.outcome.result, output=output)
+        task = RenderTask(
+            job_id=job.id, batch_id=job.batch_id, result=job.outcome.result, output=output
+        )
+        self._fields["inputs"] = job.input_folder
         seconds = OUTPUTS[output.name].seconds_per_pixel * job.size[0] * job.size[1]
         return self._queue(task, job.size, seconds, awaited=True)
 
     def upload(self, image: UploadFile) -> Upload:
         header = read_header(self._checked(image), "image", self._max_pixels)
         expiry = time.time() + self._backend.settings.keep_seconds
-        upload = Upload(owner=self._owner, size=(header.width, header.height), expires_at=expiry)
+        upload = Upload(
+            owner=self._owner,
+            size=(header.width, header.height),
+            expires_at=expiry,
+            name=_name(image),
+            file_bytes=image.size or 0,
+        )
         self._backend.intake.keep_upload(upload, image.file)
         return upload
 
     def _queue(
         self, task: records.Task, size: tuple[int, int], seconds: float, awaited: bool
     ) -> Job:
-        job = self._backend.plan(task, self._owner, size, seconds, awaited)
+        """Choose a lane by the estimated cost, or refuse a job that cannot finish."""
+        self._backend.check_cost(seconds, size)
+        settings = self._backend.settings
+        job = Job(
+            owner=self._owner,
+            size=size,
+            task=task,
+            lane="interactive" if awaited and seconds <= settings.interactive_seconds else "bulk",
+            estimated_seconds=seconds,
+            keep_seconds=settings.keep_delivered_seconds if awaited else settings.keep_seconds,
+            request_id=self._state.request_id,
+            **self._fields,
+        )
         self.position = self._backend.intake.submit(job, self._files)
+        if not isinstance(task, RenderTask):
+            self._state.job_id = job.id
         return job
 
     def _checked(self, file: UploadFile) -> BinaryIO:
@@ -130,14 +168,9 @@ class Submission:
                 f"seeds, points, box: {name} needs at least one of them, as in "
                 """-F 'points=[{"x":90,"y":60,"label":1},{"x":5,"y":5,"label":0}]'."""
             )
-        if prompting is None:
-            raise InputError(f"seeds, points, box: {name} takes no marks. Leave them out.")
+        prompting = checked_prompting(config)
         if box and prompting == "optional":
             raise InputError(f"box: {name} takes none. Leave it out, or use cutout.")
-        if config.params.connected:
-            raise InputError(
-                "connected: it would renumber the labels of seeds and points. Drop it."
-            )
         check_points(points, *size)
         if box:
             check_box(box, *size)
@@ -154,30 +187,42 @@ class Submission:
             raise InputError("image, image_id: give one of the two, not both.")
         if form.image_id:
             upload = self._files[records.IMAGE] = self._backend.upload(form.image_id, self._owner)
+            self._fields["name"] = upload.name
             return upload.size
         if form.image is None:
             return None
         header = read_header(self._checked(form.image), "image", self._max_pixels)
-        self._files[records.IMAGE] = form.image.file
+        self._files[records.IMAGE], self._fields["name"] = form.image.file, _name(form.image)
         return header.width, header.height
 
     def _add_truths(self, form: TruthInputs, size: tuple[int, int], scored: str) -> Scoring | None:
-        if not form.truth:
-            for name in "ignore", "object_color", "boundary_tolerance":
-                if getattr(form, name) != TruthInputs.model_fields[name].default:
-                    raise InputError(f"{name}: it applies to `truth`, and none was sent.")
-            return None
-        names = [f"truth {(file.filename or '')[:80]!r}" for file in form.truth]
-        for index, (name, file) in enumerate(zip(names, form.truth, strict=True)):
-            self._add_map(file, records.truth_blob(index), name, size, scored)
-        is_number = form.ignore is not None and not form.ignore.startswith("#")
-        return Scoring(
-            truths=names,
-            ignore=int(form.ignore) if form.ignore and is_number else form.ignore,
-            object_color=form.object_color,
-            boundary_tolerance=form.boundary_tolerance,
-        )
+        titles = [truth_title(file.filename or "") for file in form.truth]
+        for index, (title, file) in enumerate(zip(titles, form.truth, strict=True)):
+            self._add_map(file, records.truth_blob(index), title, size, scored)
+        return form.scoring(titles)
 
 
-def _scoring_seconds(scoring: Scoring | None, pixels: int) -> float:
-    return _SCORING_SECONDS_PER_PIXEL * pixels * len(scoring.truths) if scoring else 0
+def _name(file: UploadFile) -> str:
+    return (file.filename or "")[-255:]
+
+
+def truth_title(name: str) -> str:
+    return f"truth {name[-80:]!r}"
+
+
+def checked_prompting(config: Config) -> Prompting:
+    """How the method takes marks, if it can take them with this config."""
+    if config.method.prompting is None:
+        name = config.method.name
+        raise InputError(f"seeds, points, box: {name} takes no marks. Leave them out.")
+    if config.params.connected:
+        raise InputError("connected: it would renumber the labels of seeds and points. Drop it.")
+    return config.method.prompting
+
+
+def segment_seconds(
+    config: Config, size: tuple[int, int], truths: int, output: OutputRequest | None
+) -> float:
+    per_pixel = truths * _SCORING_SECONDS_PER_PIXEL
+    per_pixel += OUTPUTS[output.name].seconds_per_pixel if output else 0
+    return estimate_seconds(config, size[::-1]) + per_pixel * size[0] * size[1]

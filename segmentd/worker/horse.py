@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
+from pathlib import Path
 
 from PIL import Image
 
@@ -20,15 +21,17 @@ from segmentd.worker import tasks
 from segmentd.worker.processes import start_logging
 from segmentd.worker.records import HorseReport, Job
 from segmentd.worker.settings import Settings
-from segmentd.worker.store import Store
+from segmentd.worker.store import TallyingStore
 
 log = logging.getLogger("segmentd.horse")
 
 
 def main(connection: Connection) -> None:
     start_logging()
+    with suppress(OSError):  # If memory runs out, Linux ends this process, not Redis or the API.
+        Path("/proc/self/oom_score_adj").write_text("1000")
     settings = Settings()
-    store = Store(settings)
+    store = TallyingStore(settings)
     Loading.cache_dir, Loading.guard = settings.cache_dir, _clock_stopped
     Image.init()
     pending = deque(sorted(KERNELS, key=lambda kernel: kernel.is_compiled))
@@ -51,7 +54,9 @@ def main(connection: Connection) -> None:
         signal.setitimer(signal.ITIMER_REAL, settings.job_seconds)
         outcome = tasks.perform(job, store, settings)
         signal.setitimer(signal.ITIMER_REAL, 0)
-        connection.send_bytes(HorseReport(outcome=outcome).model_dump_json().encode())
+        report = HorseReport(outcome=outcome, written=store.written)
+        connection.send_bytes(report.model_dump_json().encode())
+        store.written.clear()
 
 
 def _progress() -> str:

@@ -1,7 +1,8 @@
-"""Erasing what has expired."""
+"""Erasing what has expired or been deleted."""
 
 import logging
 import time
+from contextlib import suppress
 
 from redis import RedisError
 
@@ -15,16 +16,20 @@ _PAUSE_SECONDS = 2
 
 def patrol(ledger: Ledger, store: Store) -> None:
     while True:
-        try:
-            while due := ledger.expired():
-                for folder in due:
-                    erase(folder, ledger, store)
-        except (RedisError, *StoreErrors) as error:
-            log.warning("Expired files could not be erased yet: %s", error)
+        with suppress(RedisError):  # The worker reports an outage.
+            while sum(erase(path, ledger, store, if_due=True) for path in ledger.expired()):
+                pass
         time.sleep(_PAUSE_SECONDS)
 
 
-def erase(folder: str, ledger: Ledger, store: Store) -> None:
-    """Blobs go first, so that a crash in between leaves nothing that no record names."""
-    store.erase(folder)
-    ledger.forget(folder)
+def erase(path: str, ledger: Ledger, store: Store, *, if_due: bool = False) -> bool:
+    """The record goes at once. After a crash or a failure, a patrol finishes with the blobs."""
+    if not ledger.drop(path, if_due=if_due):
+        return False
+    try:
+        store.erase(path)
+    except StoreErrors as error:
+        log.warning("The files of %s could not be erased yet: %s", path, error)
+        return False
+    ledger.forget(path)
+    return True

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from redis import ConnectionError as RedisConnectionError
 from redis import Redis
-from redis.backoff import ConstantBackoff
+from redis.backoff import NoBackoff
 from redis.retry import Retry as RedisRetry
 from rq import Queue, worker_registration
 from rq.serializers import JSONSerializer
@@ -11,6 +12,7 @@ from rq.serializers import JSONSerializer
 from segmentd.worker.settings import LANES, Lane, Settings, SetupError
 
 COMPILING_FIELD = "compiling"  # In RQ's hash for a worker: its progress, or empty.
+TIMEOUT_SECONDS = 3  # Longer than any blocking command is asked to wait.
 
 
 def redis_url(settings: Settings) -> str:
@@ -19,11 +21,14 @@ def redis_url(settings: Settings) -> str:
     return settings.redis_url
 
 
-def connect(settings: Settings, patience_seconds: float = 0) -> Redis:
-    """One retry always follows a failure, since an idle connection may just have been closed."""
-    pause = 0.25 if patience_seconds else 0
-    retry = RedisRetry(ConstantBackoff(pause), 1 + int(patience_seconds * 4))
-    return Redis.from_url(redis_url(settings), retry=retry, socket_connect_timeout=2)
+def connect(settings: Settings) -> Redis:
+    """An idle connection may just have been closed, so that is retried once; a silence is not."""
+    return Redis.from_url(
+        redis_url(settings),
+        retry=RedisRetry(NoBackoff(), 1, (RedisConnectionError,)),
+        socket_connect_timeout=TIMEOUT_SECONDS,
+        socket_timeout=TIMEOUT_SECONDS,
+    )
 
 
 def lane_queue(lane: Lane, redis: Redis) -> Queue:

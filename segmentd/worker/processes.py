@@ -9,6 +9,8 @@ import time
 import warnings
 from collections.abc import Mapping, Sequence
 
+from segmentd.worker.logs import JsonLines, PlainLines
+
 _PR_SET_PDEATHSIG = 1
 _prctl = getattr(ctypes.CDLL(None), "prctl", None)  # Linux only.
 
@@ -49,7 +51,10 @@ class Backoff:
 
 
 def start_logging() -> None:
-    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    handler = logging.StreamHandler()
+    handler.setFormatter(PlainLines() if sys.stderr.isatty() else JsonLines())
+    logging.basicConfig(handlers=[handler])
+    logging.captureWarnings(True)
     for decoder in "PIL", "imagecodecs", "tifffile":  # A broken upload is its sender's news.
         logging.getLogger(decoder).setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", module=r"PIL\.")

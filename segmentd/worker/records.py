@@ -1,10 +1,11 @@
-"""What Redis holds about a job or an upload. Any change here must still read the older records."""
+"""What Redis holds about a job, an upload or a batch. Any change must still read older records."""
 
 import hashlib
+import math
 import secrets
 import time
 from http import HTTPStatus
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, Field
 
@@ -14,6 +15,7 @@ from segmentd.worker.settings import Lane
 FORMAT = 1
 
 Status = Literal["queued", "running", "succeeded", "failed", "canceled"]
+Cause = Literal["input", "time_limit", "memory", "crash", "store", "internal"]
 
 # Blob names in a job's folder.
 IMAGE, SEEDS, UPLOADED_LABELS = "image", "seeds", "labels"
@@ -76,8 +78,13 @@ class SegmentTask(BaseModel, frozen=True):
 class RenderTask(BaseModel, frozen=True):
     kind: Literal["render"] = "render"
     job_id: str
+    batch_id: str | None = None
     result: StoredResult
     output: OutputRequest
+
+    @property
+    def folder(self) -> str:
+        return _job_folder(self.job_id, self.batch_id)
 
 
 class EvaluateTask(BaseModel, frozen=True):
@@ -98,6 +105,7 @@ Task = Annotated[SegmentTask | RenderTask | EvaluateTask | AnalyzeTask, Field(di
 
 class Outcome(BaseModel):
     error: Problem | None = None
+    cause: Cause | None = None
     output_error: Problem | None = None  # The job is sound, but its first output is impossible.
     size: tuple[int, int] | None = None
     segments: int | None = None
@@ -109,28 +117,62 @@ class Outcome(BaseModel):
     timings_ms: dict[str, float] = {}
     outputs: list[str] = []
 
+    @classmethod
+    def failure(cls, cause: Cause, detail: str, status: int | None = None) -> "Outcome":
+        status = status or (422 if cause in ("input", "time_limit") else 503)
+        return cls(error=Problem.of(status, detail), cause=cause)
+
+    @property
+    def status(self) -> Status:
+        return "failed" if self.error else "succeeded"
+
+    @property
+    def measures(self) -> dict[str, float]:
+        """What a batch reports, and averages. Time is `compute`, which the config decides."""
+        found = {"segments": self.segments, "time_ms": self.timings_ms.get("compute")}
+        every = (found | (self.metrics or {})).items()
+        return {name: value for name, value in every if value is not None and math.isfinite(value)}
+
 
 class HorseReport(BaseModel):
     compiling: str = ""
     outcome: Outcome | None = None
+    written: dict[str, int] = {}
 
 
 class Record(BaseModel):
+    COLLECTION: ClassVar[str]
+
     format: int = FORMAT
     id: str = Field(default_factory=new_id)
     owner: str
-    size: tuple[int, int]  # Width and height.
     created_at: float = Field(default_factory=time.time)
-    expires_at: float | None = None  # A waiting job never expires.
+    expires_at: float | None = None  # Waiting work never expires.
+    claim: str | None = None  # A hash of the owner and the Idempotency-Key.
+    fingerprint: str | None = None  # A hash of the request that came with that key.
+
+    @property
+    def path(self) -> str:
+        """Its name in Redis, and in the store."""
+        return f"{self.COLLECTION}/{self.id}"
+
+    @classmethod
+    def index(cls, owner: str) -> str:
+        return f"listed/{cls.COLLECTION}/{owner}"
 
 
 class Upload(Record):
-    @property
-    def folder(self) -> str:
-        return upload_folder(self.id)
+    COLLECTION = "images"
+
+    size: tuple[int, int]  # Width and height.
+    name: str = ""
+    file_bytes: int = 0
 
 
 class Job(Record):
+    COLLECTION = "jobs"
+
+    size: tuple[int, int]
     task: Task
     lane: Lane
     estimated_seconds: float
@@ -138,18 +180,92 @@ class Job(Record):
     status: Status = "queued"
     attempts: int = 0
     outcome: Outcome = Field(default_factory=Outcome)
+    name: str = ""  # The image's, as the client gave it.
+    request_id: str = ""
+    inputs: str | None = None  # The folder of its inputs, if that is not its own.
+    batch_id: str | None = None  # Such a job lives in its batch's folder, and for as long.
+    config_index: int | None = None
+    refused: bool = False  # It failed the checks at submission, so there is nothing to retry.
 
     @property
     def folder(self) -> str:
-        return job_folder(self.id)
+        return _job_folder(self.id, self.batch_id)
+
+    @property
+    def input_folder(self) -> str:
+        return self.inputs or self.folder
+
+    @property
+    def written_folders(self) -> list[str]:
+        if isinstance(self.task, RenderTask):
+            return [self.task.folder]
+        image_id = self.task.image_id if isinstance(self.task, SegmentTask) else None
+        return [self.folder, upload_folder(image_id)] if image_id else [self.folder]
 
     @property
     def ended(self) -> bool:
         return self.status not in ("queued", "running")
 
+    @property
+    def method(self) -> str:
+        return self.task.config["method"] if isinstance(self.task, SegmentTask) else self.task.kind
 
-def job_folder(job_id: str) -> str:
-    return f"jobs/{job_id}"
+    @property
+    def ids(self) -> dict[str, str | None]:
+        return {"job_id": self.id, "request_id": self.request_id, "batch_id": self.batch_id}
+
+
+class Variant(BaseModel, frozen=True):
+    """One of a batch's configs."""
+
+    given: dict[str, Any]  # The parameters that the client set.
+    config: dict[str, Any]
+
+    @property
+    def label(self) -> str:
+        settings = (f"{name}={value}" for name, value in self.given.items())
+        return " ".join([self.config["method"], *settings])
+
+
+class Batch(Record):
+    COLLECTION = "batches"
+
+    images: int
+    configs: list[Variant]
+    has_truths: bool
+    warnings: list[str]
+    keep_seconds: float
+    was_canceled: bool = False
+    # How many of its jobs have each status.
+    queued: int = 0
+    running: int = 0
+    succeeded: int = 0
+    failed: int = 0
+    canceled: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.images * len(self.configs)
+
+    @property
+    def jobs_index(self) -> str:
+        return f"{self.path}/items"
+
+    @property
+    def ended(self) -> bool:
+        return not (self.queued or self.running)
+
+    @property
+    def status(self) -> Status:
+        if not self.ended:
+            return "running" if self.running or self.succeeded else "queued"
+        if self.was_canceled or self.canceled == self.total:
+            return "canceled"
+        return "succeeded" if self.succeeded else "failed"
+
+
+def _job_folder(job_id: str, batch_id: str | None) -> str:
+    return f"batches/{batch_id}/jobs/{job_id}" if batch_id else f"jobs/{job_id}"
 
 
 def upload_folder(image_id: str) -> str:

@@ -1,12 +1,13 @@
 """Settings, read from `SEGMENTD_*` variables."""
 
 import os
+import re
 import tempfile
 from pathlib import Path
 from typing import Annotated, Literal
 
 import platformdirs
-from pydantic import BeforeValidator, Field, SecretStr
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 Lane = Literal["interactive", "bulk"]
@@ -17,6 +18,16 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 _CommaSeparated = BeforeValidator(
     lambda text: text.replace(",", " ").split() if isinstance(text, str) else text
 )
+
+
+def _as_browsers_send(origin: str) -> str:
+    origin = origin.lower().removesuffix("/")
+    if not re.fullmatch(r"\*|[a-z-]+://[^/*]+", origin):
+        raise ValueError("an origin is a scheme and a host, such as https://app.example.com")
+    return origin
+
+
+_Origin = Annotated[str, AfterValidator(_as_browsers_send)]
 
 
 class SetupError(Exception):
@@ -32,6 +43,7 @@ class Settings(BaseSettings):
     port: int = Field(8000, ge=0, le=65535)
     api_keys: Annotated[tuple[SecretStr, ...], NoDecode, _CommaSeparated] = ()
     allowed_hosts: Annotated[tuple[str, ...], NoDecode, _CommaSeparated] = ()
+    cors_origins: Annotated[tuple[_Origin, ...], NoDecode, _CommaSeparated] = ()
 
     data_dir: Path = platformdirs.user_data_path("segmentd")
     cache_dir: Path = platformdirs.user_cache_path("segmentd")
@@ -46,6 +58,10 @@ class Settings(BaseSettings):
     max_image_pixels: int = Field(64_000_000, ge=1, le=500_000_000)
     max_waiting_interactive: int = Field(256, ge=1)
     max_waiting_bulk: int = Field(10_000, ge=1)
+    max_waiting_batched: int = Field(100_000, ge=1)
+    max_batch_jobs: int = Field(10_000, ge=1)
+    max_batch_bytes: int = Field(4_000_000_000, ge=1)
+    max_store_bytes: int = Field(50_000_000_000, ge=1)
     job_seconds: float = Field(120, gt=0, le=86_400)
     interactive_seconds: float = Field(2, ge=0)
     wait_seconds: float = Field(60, gt=0)

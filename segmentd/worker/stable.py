@@ -37,6 +37,7 @@ class Stable:
         threads = dict.fromkeys(_THREAD_VARIABLES, str(settings.threads))
         self._environment = {**_TUNING, **os.environ, **threads}
         self._backoff = Backoff()
+        self.written: dict[str, int] = {}  # By the job whose outcome came last.
         self._start()
 
     def _start(self) -> None:
@@ -57,6 +58,7 @@ class Stable:
             while self._connection.poll(seconds):
                 report = HorseReport.model_validate_json(self._connection.recv_bytes())
                 if report.outcome is not None:
+                    self.written = report.written
                     return report.outcome
                 self.compiling, seconds = report.compiling, 0
         except (EOFError, OSError):
@@ -66,6 +68,11 @@ class Stable:
     def replace(self) -> None:
         self.close()
         time.sleep(self._backoff.next_pause())
+        self._start()
+
+    def interrupt(self) -> None:
+        """Nothing less stops a kernel. The horse is not at fault, so the next starts at once."""
+        self.close()
         self._start()
 
     def close(self) -> None:

@@ -79,7 +79,7 @@ def serve(settings: Settings, listener: socket, url: str) -> None:
                 child.keep_alive()
             with suppress(RedisError):
                 if not ready and (ready := Readiness.of(redis).obstacle is None):
-                    log.info("Ready. Try it at %s/docs", url)
+                    log.info("Ready. Try it at %s", url)
             time.sleep(_TICK_SECONDS)
         log.info("Stopping.")
         listener.close()
@@ -125,6 +125,9 @@ def redis_command(data_dir: Path, address: Path) -> list[str]:
         "dir": str(folder),
         "logfile": str(folder / "server.log"),
         "appendonly": "yes",
+        # With `everysec`, Redis replies before it writes whenever a sync is still under way.
+        "appendfsync": "no",
+        "hash-max-ziplist-value": "2048",  # Records then take half the memory.
         # Snapshot formats differ between Redis and Valkey; a file of commands suits either.
         "aof-use-rdb-preamble": "no",
         "save": "",

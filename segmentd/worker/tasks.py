@@ -1,11 +1,11 @@
 """The work that a job stands for. It reads and writes blobs, and knows nothing of queues."""
 
 import logging
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from segmentd.core.reading.seeds import as_seeds
 from segmentd.core.reading.truth import Truth, as_truth, find_object
 from segmentd.core.registry import Config
 from segmentd.worker import records
+from segmentd.worker.logs import facts
 from segmentd.worker.memory import ImageMemory
 from segmentd.worker.records import (
     AnalyzeTask,
@@ -39,13 +40,16 @@ from segmentd.worker.records import (
     StoredResult,
 )
 from segmentd.worker.settings import Settings
-from segmentd.worker.store import Store, StoreErrors
+from segmentd.worker.store import Store, StoreErrors, is_out_of_room
 
 log = logging.getLogger(__name__)
 
+# OpenCV, C++ and the system each say so in an error of their own.
+_OUT_OF_MEMORY = re.compile("Insufficient memory|bad_alloc|Cannot allocate memory")
+
 
 def perform(job: Job, store: Store, settings: Settings) -> Outcome:
-    """Failures come back as values, so that RQ reruns only jobs whose process died."""
+    """Failures come back as values, so that only jobs whose process died are run again."""
     run = _Run(job, store, settings.max_image_pixels)
     try:
         match job.task:
@@ -58,36 +62,41 @@ def perform(job: Job, store: Store, settings: Settings) -> Outcome:
             case AnalyzeTask():
                 run.analyze(job.task)
     except Exception as error:
-        return Outcome(error=_explain(error, job), timings_ms=run.outcome.timings_ms)
+        return _explain(error, job).model_copy(update={"timings_ms": run.outcome.timings_ms})
     return run.outcome
 
 
-def _explain(error: Exception, job: Job) -> Problem:
+def _explain(error: Exception, job: Job) -> Outcome:
     if isinstance(error, InputError):
-        return Problem.of(422, str(error))
-    log.error("Job %s failed.", job.id, exc_info=error)
-    if isinstance(error, MemoryError):
-        return Problem.of(503, "The worker ran out of memory. Send a smaller image, or try later.")
+        return Outcome.failure("input", str(error))
+    if isinstance(error, FileNotFoundError) and isinstance(job.task, RenderTask):
+        return Outcome.failure("input", "The job's files are gone; it may have been deleted.", 404)
+    log.error("The job raised an error.", exc_info=error, extra=facts(**job.ids))
+    if isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error)):
+        detail = "The worker ran out of memory. Send a smaller image, or try later."
+        return Outcome.failure("memory", detail)
+    if is_out_of_room(error):
+        detail = "The result could not be stored: the disk is full. Free some room, and try again."
+        return Outcome.failure("store", detail)
     if isinstance(error, StoreErrors):
-        return Problem.of(503, "The worker could not use the blob store. Try again later.")
-    return Problem.of(
-        503, f"The worker failed unexpectedly. Its log has the cause, under {job.id}."
-    )
+        return Outcome.failure("store", "The worker could not use the blob store. Try again later.")
+    detail = f"The worker failed unexpectedly. Its log has the cause, under {job.id}."
+    return Outcome.failure("internal", detail)
 
 
 class _Run:
     def __init__(self, job: Job, store: Store, max_pixels: int) -> None:
         self._folder, self._store, self._max_pixels = job.folder, store, max_pixels
+        self._inputs = job.input_folder
         self.outcome = Outcome(timings_ms={"queue": max(time.time() - job.created_at, 0) * 1e3})
 
     def segment(self, task: SegmentTask) -> None:
         outcome, config = self.outcome, Config.parse(task.config)
         with self._timed("decode"):
-            decode = partial(self._picture, self._folder)
             if task.image_id and config.method.prompting in ("labels", "object"):
-                picture = ImageMemory(self._store, task.image_id).picture(decode)
+                picture = ImageMemory(self._store, task.image_id).picture(self._picture)
             else:
-                picture = decode()
+                picture = self._picture()
             if task.prompts and (prompting := config.method.prompting):
                 picture = replace(
                     picture, marks=self._marks(task.prompts, picture.shape, prompting)
@@ -115,20 +124,20 @@ class _Run:
                 outcome.output_error = Problem.of(422, str(error))
 
     def render(self, task: RenderTask) -> None:
-        folder = records.job_folder(task.job_id)
+        folder = task.folder
         with self._timed("encode"):
             labels = archive.unpack(self._store.get(folder, records.LABELS)).astype(np.int32)
             result = Segmentation(labels, task.result.count, has_object=task.result.has_object)
             if task.result.has_soft_map:
                 result.soft = archive.unpack(self._store.get(folder, records.SOFT))
                 result.soft_labels = task.result.soft_labels
-            self._write(folder, Source(result, partial(self._picture, folder), task.output))
+            self._write(folder, Source(result, self._picture, task.output))
 
     def analyze(self, task: AnalyzeTask) -> None:
         view = VIEWS[task.view]
         params = view.params.model_validate(task.params)
         with self._timed("decode"):
-            picture = self._picture(self._folder)
+            picture = self._picture()
         with self._timed("compute"):
             self._store.put(self._folder, records.VIEW, view.render(picture, params, task.format))
         self.outcome.warnings = [*picture.warnings, *params.warnings()]
@@ -136,11 +145,11 @@ class _Run:
     def evaluate(self, task: EvaluateTask) -> None:
         rgb = None
         with self._timed("decode"):
-            data = self._store.get(self._folder, records.UPLOADED_LABELS)
+            data = self._store.get(self._inputs, records.UPLOADED_LABELS)
             regions = read_regions(data, "labels", self._max_pixels)
             self.outcome.warnings += regions.warnings
             if task.has_image:
-                picture = self._picture(self._folder)
+                picture = self._picture()
                 check_same_size("image", picture.shape, "labels", regions.labels.shape)
                 self.outcome.warnings += picture.warnings
                 rgb = picture.rgb
@@ -151,15 +160,15 @@ class _Run:
                 regions.labels, regions.values, find_object(regions), rgb, truths, tolerance
             )
 
-    def _picture(self, folder: str) -> Picture:
-        return read_picture(self._store.get(folder, records.IMAGE), self._max_pixels)
+    def _picture(self) -> Picture:
+        return read_picture(self._store.get(self._inputs, records.IMAGE), self._max_pixels)
 
     def _marks(self, prompts: Prompts, shape: tuple[int, int], prompting: Prompting) -> Marks:
         check_points(prompts.points, *shape[::-1])
         if not prompts.has_seeds:
             return Marks.of(None, prompts.points, prompts.box, prompting)
         regions = read_regions(
-            self._store.get(self._folder, records.SEEDS), "seeds", self._max_pixels
+            self._store.get(self._inputs, records.SEEDS), "seeds", self._max_pixels
         )
         check_same_size("seeds", regions.labels.shape, "the image", shape)
         seeds = as_seeds(regions, prompts.object_color)
@@ -182,7 +191,7 @@ class _Run:
 
     def _truths(self, scoring: Scoring, labels: Labels, scored: str) -> Iterator[Truth]:
         for index, name in enumerate(scoring.truths):
-            data = self._store.get(self._folder, records.truth_blob(index))
+            data = self._store.get(self._inputs, records.truth_blob(index))
             regions = read_regions(data, name, self._max_pixels)
             check_same_size(name, regions.labels.shape, scored, labels.shape)
             truth = as_truth(regions, name, scoring.ignore, scoring.object_color)

@@ -7,7 +7,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import create_model
 
 from segmentd.api.backend import backend_of
-from segmentd.api.delivery import outcome_headers
+from segmentd.api.delivery import binary, outcome_headers
 from segmentd.api.forms import ImageInputs, form_with, params_of
 from segmentd.api.problems import documented
 from segmentd.api.submissions import Submission
@@ -21,7 +21,7 @@ router = APIRouter(tags=["Analyze"])
 def _add_route(view: View[Any]) -> None:
     async def analyze(request: Request, query: Any, form: ImageInputs) -> Response:
         backend = backend_of(request)
-        submission, params = Submission(backend, request.state.owner), params_of(form, view.params)
+        submission, params = Submission(request), params_of(form, view.params)
         job = await run_in_threadpool(submission.analyze, form, view, params, query.format)
         job = await backend.result(job, {}, "Ask for a smaller `scale` or `max_side`.")
         response = Response(
@@ -36,13 +36,13 @@ def _add_route(view: View[Any]) -> None:
     query_model = create_model(f"{view.name}_query", __base__=Params, format=choice)
     analyze.__annotations__["query"] = Annotated[query_model, Query()]
     analyze.__annotations__["form"] = Annotated[form_with(view.params), File()]
-    content: dict[str, Any] = {MEDIA_TYPES[name]: {} for name in formats}
+    content = binary("The view.", *(MEDIA_TYPES[name] for name in formats))
     router.post(
         f"/analyze/{view.name}",
         operation_id=f"analyze_{view.name}",
         summary=view.summary,
         response_class=Response,
-        responses={200: {"content": content}, **documented(404, 413, 415, 422, 429, 503, 504)},
+        responses=content | documented(404, 413, 415, 422, 429, 503, 504),
     )(analyze)
 
 

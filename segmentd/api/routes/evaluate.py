@@ -23,7 +23,7 @@ async def evaluate(
 ) -> Evaluation:
     """Score a mask or label map against truths. Only `explained_variation` needs the image."""
     backend = backend_of(request)
-    job = await run_in_threadpool(Submission(backend, request.state.owner).evaluate, form)
+    job = await run_in_threadpool(Submission(request).evaluate, form)
     job = await backend.result(job, {}, "Try again later.")
     response.headers.update(outcome_headers(job))
     return Evaluation(metrics=job.outcome.metrics or {}, warnings=job.outcome.warnings)

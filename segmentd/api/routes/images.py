@@ -22,7 +22,7 @@ router = APIRouter(tags=["Images"])
 )
 def upload_image(request: Request, form: Annotated[UploadForm, File()]) -> ImageReply:
     """Keep an image, to be named as `image_id` in later requests."""
-    return ImageReply.of(Submission(backend_of(request), request.state.owner).upload(form.image))
+    return ImageReply.of(Submission(request).upload(form.image))
 
 
 @router.delete(
@@ -34,4 +34,4 @@ def upload_image(request: Request, form: Annotated[UploadForm, File()]) -> Image
 def delete_image(request: Request, id: str) -> None:
     """Erase an upload. Jobs that used it keep their own copy until they expire."""
     backend = backend_of(request)
-    erase(backend.upload(id, request.state.owner).folder, backend.ledger, backend.store)
+    erase(backend.upload(id, request.state.owner).path, backend.ledger, backend.store)

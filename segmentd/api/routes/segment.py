@@ -33,7 +33,7 @@ def _add_route(method: Method[Any]) -> None:
     ) -> Response:
         backend, output = backend_of(request), query.request(query.output)
         config = Config(method, params_of(form, method.params))
-        submission = Submission(backend, request.state.owner)
+        submission = Submission(request)
         first = None if output.name == JOB_OUTPUT else output
         job = await run_in_threadpool(submission.segment, form, config, first, awaited=True)
         location = {"Location": job_url(job)}
@@ -50,7 +50,7 @@ def _add_route(method: Method[Any]) -> None:
         operation_id=f"segment_{method.name}",
         summary=method.summary,
         response_class=Response,
-        responses=ANY_OUTPUT | documented(404, 413, 415, 422, 429, 503, 504),
+        responses=ANY_OUTPUT | documented(404, 409, 413, 415, 422, 429, 503, 504),
     )(segment)
 
 
