@@ -1,5 +1,6 @@
 """Real segmentd processes, on a real Redis."""
 
+import json
 import os
 import re
 import shutil
@@ -9,16 +10,18 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
 import psutil
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 from redis import Redis
 
 ROOT = Path(__file__).parent.parent
 SEGMENTD = str(Path(sys.executable).with_name("segmentd"))
+COMPILE_SECONDS = 1800  # A first start, on a busy machine.
 
 
 def until(condition, seconds=30):
@@ -52,13 +55,24 @@ def answers(client, path):
 
 
 class Server:
-    def __init__(self, folder, *arguments, program=SEGMENTD, search_path=None, **settings):
+    def __init__(
+        self, folder, *arguments, program=SEGMENTD, search_path=None, wrapper=(), **settings
+    ):
         self.data_dir = folder / "data"
         self._log = Path(tempfile.mkstemp(".log", dir=folder)[1])
         env = environment(**settings) | ({"PATH": search_path} if search_path else {})
         with self._log.open("w") as log:
             self.process = psutil.Popen(
-                [program, "serve", "--port", "0", "--data-dir", self.data_dir, *arguments],
+                [
+                    *wrapper,
+                    program,
+                    "serve",
+                    "--port",
+                    "0",
+                    "--data-dir",
+                    self.data_dir,
+                    *arguments,
+                ],
                 env=env,
                 cwd=folder,
                 stdout=log,
@@ -67,14 +81,16 @@ class Server:
         until(lambda: "Starting on" in self.log or self.process.poll() is not None)
         assert self.process.poll() is None, self.log
         self.port = int(re.search(r"Starting on \S+:(\d+)", self.log)[1])
-        self.client = httpx.Client(base_url=f"http://127.0.0.1:{self.port}", timeout=300)
+        self.client = httpx.Client(
+            base_url=f"http://127.0.0.1:{self.port}", timeout=COMPILE_SECONDS
+        )
 
     @property
     def log(self):
         return self._log.read_text()
 
     def ready(self):
-        until(lambda: answers(self.client, "/readyz"), 600)
+        until(lambda: answers(self.client, "/readyz"), COMPILE_SECONDS)
         return self
 
     def child(self, word):
@@ -99,6 +115,40 @@ class Server:
 
     def __exit__(self, *_):
         self.stop()
+
+
+@contextmanager
+def suspended(process):
+    """A suspended horse keeps its next job running for as long as a test needs, at no cost."""
+    process.suspend()
+    try:
+        yield process
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            process.resume()
+
+
+def until_idle(horse):
+    """A horse loads its kernels while it has no job."""
+    until(lambda: horse.cpu_percent(0.5) == 0 and horse.status() == "sleeping", 300)
+
+
+def status_of(client, response):
+    return client.get(response.headers["location"]).json()["status"]
+
+
+def log_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def figures(client):
+    """From a metric's name, with its label values in the order of their names, to its value."""
+    families = text_string_to_metric_families(client.get("/metrics").raise_for_status().text)
+    return {
+        " ".join([name, *(labels[key] for key in sorted(labels))]): value
+        for family in families
+        for name, labels, value, *_ in family.samples
+    }
 
 
 def require(program):

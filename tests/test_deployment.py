@@ -11,7 +11,7 @@ import yaml
 
 from segmentd.core.jit import Loading
 from tests.samples import finished, post, submit
-from tests.servers import ROOT, answers, environment, free_port, require, until
+from tests.servers import COMPILE_SECONDS, ROOT, answers, environment, free_port, require, until
 
 COMPOSE = (ROOT / "docker-compose.yml").read_text()
 
@@ -52,7 +52,7 @@ def test_the_compose_commands_and_health_checks_work_as_plain_processes(tmp_path
             assert not is_healthy(name)
             process = stack.enter_context(launch(name, services[name]["command"]))
             stack.callback(process.terminate)
-            until(lambda name=name: is_healthy(name), 600)
+            until(lambda name=name: is_healthy(name), COMPILE_SECONDS)
         client = httpx.Client(base_url=f"http://127.0.0.1:{port}", headers={"host": "api:8000"})
         client.timeout = 120
         assert post(client, "slic", output="overlay.png").status_code == 200

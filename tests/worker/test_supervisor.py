@@ -3,8 +3,9 @@ import signal
 import numpy as np
 import pytest
 
-from tests.samples import CAT, finished, opened, post, run, submit
-from tests.servers import answers, is_alive, until
+from tests.batches import send
+from tests.samples import CAT, CAT_PNG, finished, opened, post, run, submit
+from tests.servers import answers, is_alive, status_of, until
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
@@ -24,8 +25,10 @@ def test_a_stop_is_quiet_and_leaves_no_process(start, number, moment):
 def test_results_and_waiting_jobs_survive_a_kill(start):
     server = start().ready()
     done = post(server.client, "slic")
-    server.child("bulk").suspend()
-    waiting = [submit(server.client, method="kmeans") for _ in range(2)][-1]
+    server.horse("bulk").suspend()
+    accepted = [submit(server.client, method="kmeans") for _ in range(2)]
+    accepted.append(send(server.client, {"method": "slic"}, dict.fromkeys("abcde", CAT_PNG)))
+    until(lambda: status_of(server.client, accepted[0]) == "running")
     family = server.process.children(recursive=True)
 
     for process in [server.process, *family]:
@@ -34,7 +37,9 @@ def test_results_and_waiting_jobs_survive_a_kill(start):
 
     client = start().client
     assert client.get(done.headers["location"] + "/labels.png").content == done.content
-    assert finished(client, waiting)["status"] == "succeeded"
+    ended = [finished(client, each) for each in accepted]
+    assert [each["status"] for each in ended] == ["succeeded"] * 3
+    assert ended[-1]["counts"]["succeeded"] == 5
 
 
 def test_children_do_not_outlive_a_killed_server(start):

@@ -3,7 +3,7 @@ import time
 import pytest
 
 from tests.samples import finished, noise, post, refusal, saved, submit
-from tests.servers import is_alive, until
+from tests.servers import is_alive, until, until_idle
 
 SLOW = {"image": saved(noise(400, 400, 3)), "method": "kmeans", "k": 1024, "restarts": 2}
 
@@ -20,6 +20,7 @@ def running(client, response):
 def test_one_process_serves_many_jobs_in_flat_memory(start):
     server = start().ready()
     horse, sizes = server.horse("interactive"), []
+    until_idle(horse)
     for _ in range(3):
         for _ in range(100):
             assert post(server.client, "slic").status_code == 200
@@ -33,7 +34,7 @@ def test_the_time_limit_ends_only_that_job(start):
     server = start(job_seconds=4).ready()
     horse = server.horse("bulk")
     # The clock stops while kernels load, so the job must find them loaded, and be under way.
-    finished(server.client, submit(server.client, **SLOW))
+    until_idle(horse)
     slow = running(server.client, submit(server.client, **SLOW))
     spent = horse.cpu_times().user
     until(lambda: horse.cpu_times().user > spent + 0.1)
@@ -48,15 +49,20 @@ def test_the_time_limit_ends_only_that_job(start):
     assert finished(server.client, following)["status"] == "succeeded"
 
 
+def held_job(server):
+    horse = server.horse("bulk")
+    horse.suspend()
+    return horse, running(server.client, submit(server.client, method="slic"))
+
+
 @pytest.mark.parametrize("victim", ["horse", "worker"])
 def test_a_job_is_run_again_after_a_kill(start, victim):
     server = start().ready()
-    horse = server.horse("bulk")
-    job = running(server.client, submit(server.client, **SLOW))
+    horse, job = held_job(server)
 
     (horse if victim == "horse" else server.child("bulk")).kill()
 
-    assert finished(server.client, job)["segments"] == 1024
+    assert finished(server.client, job)["segments"] == 400
     assert not is_alive(horse)
 
 
@@ -73,15 +79,17 @@ def test_a_job_that_kills_two_horses_fails_and_the_next_goes_on(start):
     assert finished(server.client, submit(server.client, method="slic"))["status"] == "succeeded"
 
 
-def test_stops_do_not_count_against_a_job(start):
+def test_a_stop_queues_the_running_job_again_and_does_not_count_against_it(start):
     server = start(stop_seconds=0).ready()
-    job = submit(server.client, **SLOW)
-    for _ in range(2):
-        running(server.client, job)
-        server.stop()
-        assert "Traceback" not in server.log
-        server = start(stop_seconds=0)
-    assert finished(server.client, job)["status"] == "succeeded"
+    _, job = held_job(server)
+
+    server.stop()
+
+    assert "Traceback" not in server.log
+    later = start()
+    assert finished(later.client, job)["status"] == "succeeded"
+    record = "segmentd:" + job.headers["location"].removeprefix("/v1/")
+    assert later.redis().hget(record, "attempts") == b"1"
 
 
 def test_without_a_worker_requests_time_out_queue_up_and_are_not_lost(start):
