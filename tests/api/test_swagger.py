@@ -2,19 +2,18 @@ import json
 import re
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from segmentd.core.analysis import VIEWS
 from segmentd.core.registry import METHODS
+from tests.browsers import chromium
 from tests.samples import CAT, CAT_PNG, saved
-from tests.servers import require
 
 
 @pytest.fixture(scope="module")
 def browser():
-    program = require("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture
