@@ -14,7 +14,7 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.security import HTTPBearer
 from fastapi_swagger import patch_fastapi
 
-from segmentd.api import problems
+from segmentd.api import openapi, problems
 from segmentd.api.access import FORM_ALLOWANCE, Gate
 from segmentd.api.backend import Backend
 from segmentd.api.forms import nothing_ignored
@@ -35,6 +35,9 @@ _DESCRIPTION = """
 Post an image, and get back a label map, a mask, an overlay or scores.
 
 To try it: open a method, choose an image, and press Execute.
+
+From a program: `upload_image` once, `submit_job`, `get_job` with `wait`, then `get_output`.
+For many images or configs: `submit_batch`, `get_batch` with `wait`, then `get_batch_results`.
 """
 _EXPOSED_HEADERS = (
     *("Location", "ETag", "Retry-After", "Content-Disposition", "Server-Timing"),
@@ -64,6 +67,7 @@ def create_app(settings: Settings) -> FastAPI:
     app.add_middleware(Journal)
     problems.install(app, settings)
     _add_routes(app, settings)
+    openapi.install(app)
     playground.install(app)
     swagger = {"tryItOutEnabled": True, "displayRequestDuration": True, "validatorUrl": None}
     patch_fastapi(
@@ -73,10 +77,10 @@ def create_app(settings: Settings) -> FastAPI:
 
 
 def _add_routes(app: FastAPI, settings: Settings) -> None:
-    checks, refusals = [Depends(nothing_ignored)], problems.documented(400, 403)
+    checks, refusals = [Depends(nothing_ignored)], problems.documented(400, 403, 422)
     if settings.api_keys:  # The gate checks keys; this gives Swagger UI its Authorize button.
         checks.append(Depends(HTTPBearer(auto_error=False)))
-        refusals = problems.documented(401)
+        refusals = problems.documented(401, 422)
     include = partial(
         app.include_router,
         prefix="/v1",

@@ -1,7 +1,7 @@
 """What clients get back as JSON."""
 
 from datetime import UTC, datetime
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
@@ -21,13 +21,19 @@ def moment(timestamp: float) -> datetime:
     return datetime.fromtimestamp(timestamp, UTC)
 
 
+Id = Annotated[str, Field(examples=["5f0c2b9e7d1a4c38b6e4a09d83f7c215"])]
+
+
 class JobReply(BaseModel, title="Job"):
-    id: str
+    id: Id
     status: Status
-    name: str = Field(description="The image's file name.")
+    name: str = Field(description="The image's file name.", examples=["cat.jpg"])
     batch_id: str | None
     config_index: int | None = Field(description="Which of its batch's configs it has.")
-    config: dict[str, Any] = Field(description="With every default and automatic choice filled in.")
+    config: dict[str, Any] = Field(
+        description="With every default and automatic choice filled in.",
+        examples=[{"method": "slic", "n_segments": 400}],
+    )
     width: int
     height: int
     segments: int | None = Field(description="How many were made.")
@@ -35,13 +41,16 @@ class JobReply(BaseModel, title="Job"):
     lane: Lane
     estimated_seconds: float
     queue_position: int | None = Field(description="While queued: how many jobs wait before it.")
-    metrics: Metrics | None
+    metrics: Metrics | None = Field(description="With a `truth`.", examples=[{"asa": 0.97}])
     warnings: list[str]
-    timings_ms: dict[str, float]
+    timings_ms: dict[str, float] = Field(examples=[{"queue": 0.8, "decode": 1.6, "compute": 2.4}])
     error: Problem | None
     created_at: datetime
     expires_at: datetime | None = Field(description="Set when the job ends.")
-    outputs: dict[str, str] = Field(description="From name to URL, once the job has succeeded.")
+    outputs: dict[str, str] = Field(
+        description="From name to URL, once the job has succeeded.",
+        examples=[{"labels.png": "/v1/jobs/5f0c2b9e7d1a4c38b6e4a09d83f7c215/labels.png"}],
+    )
 
     @classmethod
     def of(cls, job: Job, queue_position: int | None = None) -> "JobReply":
@@ -79,7 +88,7 @@ class JobPage(BaseModel):
 
 
 class ImageReply(BaseModel, title="Image"):
-    id: str
+    id: Id
     width: int
     height: int
     expires_at: datetime

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from segmentd.api.replies import moment
+from segmentd.api.replies import Id, moment
 from segmentd.worker.records import Batch, Status
 
 SCORES = (
@@ -45,11 +45,11 @@ class ConfigSummary(BaseModel):
     succeeded: int = Field(description="How many images the means are over.")
     segments: float | None
     time_ms: float | None = Field(description="The mean of `compute`.")
-    metrics: dict[str, float]
+    metrics: dict[str, float] = Field(description="Means.", examples=[{"covering": 0.58}])
 
 
 class BatchProgress(BaseModel):
-    id: str
+    id: Id
     status: Status = Field(description="`succeeded` once all jobs have ended, if any of them did.")
     images: int
     total: int = Field(description="Jobs: one for each image and config.")
@@ -79,7 +79,7 @@ class BatchProgress(BaseModel):
 
 
 class BatchReply(BatchProgress, title="Batch"):
-    ranked_by: str
+    ranked_by: str = Field(examples=["covering"])
     summary: list[ConfigSummary] = Field(description="The configs, best first.")
 
 
