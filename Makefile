@@ -1,7 +1,7 @@
 PYTHON ?= python3
 INSTALL = -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint bench
+.PHONY: run test lint bench train
 
 run: .venv/.installed
 	@exec .venv/bin/segmentd serve $(ARGS)
@@ -18,6 +18,10 @@ lint: .venv/.installed-dev
 bench: .venv-bench/.installed
 	.venv-bench/bin/python -m benchmarks $(ARGS)
 
+train: .venv/.installed-train
+	$(if $(MODEL),,$(error name a module of training/, as in make train MODEL=NAME ARGS='--data FOLDER'))
+	.venv/bin/python -m training.$(MODEL) $(ARGS)
+
 .venv/.installed: pyproject.toml constraints.txt
 	@echo "Installing segmentd into .venv"
 	@$(PYTHON) -m venv .venv
@@ -26,6 +30,10 @@ bench: .venv-bench/.installed
 
 .venv/.installed-dev: .venv/.installed
 	.venv/bin/python $(INSTALL) --editable '.[dev]'
+	@touch $@
+
+.venv/.installed-train: .venv/.installed
+	.venv/bin/python $(INSTALL) --editable '.[train]'
 	@touch $@
 
 # The rivals get an environment of their own, since OpenCV's contrib build overwrites the plain one.

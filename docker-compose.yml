@@ -7,6 +7,8 @@ x-segmentd: &segmentd
     SEGMENTD_STORE_URL: file:///var/lib/segmentd/store
     SEGMENTD_CACHE_DIR: /var/cache/segmentd
     SEGMENTD_ALLOWED_HOSTS: api
+    SEGMENTD_API_KEYS: ${SEGMENTD_API_KEYS:-}
+    SEGMENTD_CORS_ORIGINS: ${SEGMENTD_CORS_ORIGINS:-}
   volumes:
     - store:/var/lib/segmentd
     - kernels:/var/cache/segmentd
@@ -17,7 +19,7 @@ x-segmentd: &segmentd
 x-probe: &probe
   interval: 15s
   timeout: 10s
-  start_period: 120s
+  start_period: 15m # The first start compiles the kernels.
 
 services:
   api:
@@ -53,7 +55,9 @@ services:
   redis:
     image: redis:7.2-alpine
     restart: unless-stopped
-    command: [redis-server, --port, "6379", --dir, /data, --appendonly, "yes", --save, ""]
+    # With the default, `everysec`, a killed Redis can lose writes that it has confirmed.
+    command:
+      [redis-server, --port, "6379", --dir, /data, --appendonly, "yes", --appendfsync, "no", --save, ""]
     volumes:
       - redis:/data
     healthcheck:

@@ -27,6 +27,8 @@ def test_the_compose_commands_and_health_checks_work_as_plain_processes(tmp_path
     require("redis-server")
     port, text = free_port(), COMPOSE
     for inside, here in {
+        "${SEGMENTD_API_KEYS:-}": '""',
+        "${SEGMENTD_CORS_ORIGINS:-}": '""',
         "//redis:": "//127.0.0.1:",
         "0.0.0.0": "127.0.0.1",
         "6379": free_port(),
