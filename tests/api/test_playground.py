@@ -292,6 +292,41 @@ def test_clicks_or_a_box_select_an_object(playground, method):
     expect(playground.page.locator("#code pre")).to_contain_text("box=[40,18,121,103]")
 
 
+def test_an_object_method_is_sent_any_mark_of_the_object_but_not_background_alone(
+    playground, client
+):
+    page, catalogue = playground.page, client.get("/v1/methods").json()
+    entry = catalogue["methods"][0] | {
+        "name": "new",
+        "url": "/v1/segment/new",
+        "prompting": "object",
+    }
+    page.route("**/v1/methods", lambda route: route.fulfill(json={"methods": [entry]}))
+    page.reload()
+    playground.open("two.png", HALVES)
+
+    def sent():
+        playground.settle()
+        body = playground.posts("/segment/new")[-1].post_data
+        fields = re.findall(r'name="(points|box)"\s+(\S+)', body)
+        return {name: json.loads(text) for name, text in fields}
+
+    playground.click(0.9, 0.9, button="right")
+    playground.settle()
+    assert playground.posts("/segment/new") == []
+    playground.press("Undo")
+    playground.click(0.2, 0.3)
+    assert sent() == {"points": [{"x": 12, "y": 19, "label": 1}]}
+    playground.press("Undo")
+    playground.check("Box")
+    playground.drag((0.6, 0.6), (0.8, 0.8))
+    playground.drag((0.3, 0.2), (1.1, -0.05))
+    assert sent() == {"box": [19, 0, 64, 13]}
+    for key in "Enter", "Shift+ArrowLeft", "ArrowDown", "Enter":
+        playground.viewer.press(key)
+    assert sent() == {"box": [25, 32, 33, 34]}
+
+
 def test_with_a_key_the_copied_code_gives_the_same_result_and_holds_no_secret(
     browser, start, tmp_path
 ):

@@ -53,7 +53,7 @@ function addPane(methods) {
   );
   const name =
     FIRST_CHOICES.find((name) => peers.some((peer) => peer.name === name)) ??
-    (peers[0] ?? shown).name;
+    (peers[0] ?? shown ?? methods[0]).name;
   const pane = new Pane(new Settings(methods, name, update), bench);
   panes.push(pane);
   $("#panes").append(pane.node);
