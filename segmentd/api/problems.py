@@ -8,6 +8,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from redis import RedisError
 from starlette.exceptions import HTTPException
+from starlette.routing import compile_path
 
 from segmentd.core.errors import InputError, TooLargeError, UnsupportedFormatError
 from segmentd.worker.intake import QueueFullError, StoreFullError
@@ -78,7 +79,8 @@ def install(app: FastAPI, settings: Settings) -> None:
                 return problem_response(413, too_large(settings, request.scope["path"]))
             case HTTPException(detail="Not Found" | "Method Not Allowed"):
                 detail = f"There is no route {request.method} {request.url.path}; see /docs."
-                return problem_response(error.status_code, detail, error.headers)
+                allowed = _allowed(app, request.scope["path"]) if error.status_code == 405 else None
+                return problem_response(error.status_code, detail, allowed or error.headers)
             case HTTPException(status_code=400, __cause__=OSError() as cause):
                 return _outage("The folder for temporary files", cause, request)
             case HTTPException(status_code=400):
@@ -104,6 +106,15 @@ def install(app: FastAPI, settings: Settings) -> None:
     for kind in (*kinds, NewerFormatError, RedisError, *StoreErrors):
         app.add_exception_handler(kind, handle)
     app.add_exception_handler(Exception, handle_bug)
+
+
+def _allowed(app: FastAPI, path: str) -> dict[str, str] | None:
+    """Starlette's `Allow` names only the first of the routes that share a path."""
+    for template, operations in reversed(app.openapi()["paths"].items()):
+        if compile_path(template)[0].match(path):
+            methods = [*operations, "head"] if "get" in operations else operations
+            return {"Allow": ", ".join(methods).upper()}
+    return None
 
 
 def _outage(part: str, error: Exception, request: Request) -> Response:

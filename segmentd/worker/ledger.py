@@ -103,7 +103,7 @@ class Ledger:
             )
             for score, flat in found:
                 if record := parse(kind, _paired(flat)):
-                    yield score.decode(), record
+                    yield f"{float(score):.0f}", record
             if more is None:
                 return
             cursor = more.decode()

@@ -129,7 +129,8 @@ class Outcome(BaseModel):
     @property
     def measures(self) -> dict[str, float]:
         """What a batch reports, and averages. Time is `compute`, which the config decides."""
-        found = {"segments": self.segments, "time_ms": self.timings_ms.get("compute")}
+        compute = self.timings_ms.get("compute")
+        found = {"segments": self.segments, "time_ms": compute and round(compute, 3)}
         every = (found | (self.metrics or {})).items()
         return {name: value for name, value in every if value is not None and math.isfinite(value)}
 

@@ -54,7 +54,7 @@ def test_a_full_disk_fails_the_upload_or_the_job_and_deleting_mends_it(start, tm
     private = [require("unshare"), "--user", "--map-root-user", "--mount"]
     if subprocess.run([*private, "mount", "-t", "tmpfs", "none", tmp_path / "data"]).returncode:
         pytest.skip("this system allows no private mounts")
-    script = 'mount -t tmpfs -o size=6m none data && exec "$@"'
+    script = 'mount -t tmpfs -o size=6m none data && TMPDIR="$PWD/data" exec "$@"'
     server = start(wrapper=[*private, "sh", "-c", script, "sh"]).ready()
     client, uploads = server.client, []
 
@@ -65,6 +65,8 @@ def test_a_full_disk_fails_the_upload_or_the_job_and_deleting_mends_it(start, tm
                 uploads.append(response.json()["id"])
 
     assert "disk is full" in refusal(response, 503)
+    too_large_for_memory = client.post("/v1/images", files={"image": NOISE * 4})
+    assert "temporary files cannot be written" in refusal(too_large_for_memory, 503)
     assert "disk is full" in finished(client, job)["error"]["detail"]
     refusal(client.get(job.headers["location"] + "/labels.png"), 409)
     for image_id in uploads:

@@ -18,6 +18,7 @@ from segmentd.core.errors import InputError, TooLargeError
 from segmentd.core.reading.header import blaming_the_file
 from segmentd.worker.records import Upload
 from segmentd.worker.settings import Settings
+from segmentd.worker.store import size_of
 
 Role = Literal["image", "truth", "seeds"]
 
@@ -71,6 +72,8 @@ class Files:
         title = f"{role} {zip_name[:80]!r}"
         with blaming_the_file(title, "zip"):
             archive = zipfile.ZipFile(_BoundedReads(file, title))
+            if sum(each.compress_size for each in archive.infolist()) > size_of(file):
+                raise zipfile.BadZipFile("its files overlap")
         for name, member in _members(archive):
             path = PurePosixPath(name)
             if not _PICTURE_SUFFIX.fullmatch(path.suffix) or _is_notice(path):

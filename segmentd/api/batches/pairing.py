@@ -10,7 +10,7 @@ from segmentd.api.forms import MAX_TRUTHS
 from segmentd.core.errors import InputError
 
 _PLAIN_FOLDERS = {"images", "image", "img", "photos", *ROLE_FOLDERS}
-_MAX_DEPTH = 8
+_MAX_DEPTH = 8  # Of folders, and of suffixes on a stem.
 _MAX_LISTED = 10
 
 
@@ -67,7 +67,7 @@ def _stems(entry: Entry) -> Iterator[str]:
     """`a_b-2`, then `a_b`, then `a`."""
     stem = entry.path.stem
     yield stem
-    for separator in reversed(list(re.finditer(r"[-_. ]", stem))):
+    for separator in reversed(list(re.finditer(r"[-_. ]", stem))[-_MAX_DEPTH:]):
         yield stem[: separator.start()]
 
 

@@ -23,6 +23,8 @@ _MAX_TEXT_BYTES = 4 << 20
 class _Part(io.RawIOBase):
     """One file's stretch of the spool. Parts are written one after another, and then only read."""
 
+    _rolled = False  # Or Starlette would go to a thread for each write, seek and close.
+
     def __init__(self, spool: BinaryIO) -> None:
         self._spool, self._start, self._size, self._position = spool, 0, 0, 0
 

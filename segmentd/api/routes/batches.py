@@ -1,5 +1,8 @@
 """Many images, many configs, one report."""
 
+import asyncio
+from contextlib import suppress
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, File, HTTPException, Query, Request, Response
@@ -28,6 +31,8 @@ from segmentd.api.problems import documented
 from segmentd.core.errors import InputError
 from segmentd.worker.janitor import erase
 from segmentd.worker.records import Batch
+
+_ERASING_SECONDS = 3
 
 intake_router = APIRouter(tags=["Batches"], route_class=SpoolingRoute)
 router = APIRouter(tags=["Batches"], responses=documented(404, 422, 503))
@@ -105,7 +110,10 @@ async def retry_batch(request: Request, response: Response, id: str) -> BatchRep
 async def delete_batch(request: Request, id: str) -> None:
     """Cancel the batch, and erase it with its jobs and their files."""
     backend, batch = backend_of(request), await _find(request, id)
-    await run_in_threadpool(erase, batch.path, backend.ledger, backend.store)
+    await run_in_threadpool(partial(backend.ledger.drop, batch.path, if_due=False))
+    with suppress(TimeoutError):  # Tens of thousands of files go on being erased after the reply.
+        erasing = asyncio.to_thread(erase, batch.path, backend.ledger, backend.store)
+        await asyncio.wait_for(erasing, _ERASING_SECONDS)
 
 
 _CSV: dict[str, Any] = {"content": {"text/csv": {"schema": {"type": "string"}}}}

@@ -5,10 +5,16 @@ local function cancel_batch(batch)
   local queued, running = read(path, 'queued', 'running')
   if not queued or queued + running == 0 then return end
   call('HSET', P .. path, 'was_canceled', 'true')
-  -- The pending go first, or each cancelled job would feed another to the queue.
-  for _, part in ipairs({'pending', 'items'}) do
-    for _, id in ipairs(call('ZRANGE', of_batch(batch, part), 0, -1)) do cancel(id) end
-  end
+  -- The pending go first, and in few commands: they may be thousands, while all clients wait.
+  local pending = call('ZRANGE', of_batch(batch, 'pending'), 0, -1)
+  for _, id in ipairs(pending) do call('HSET', P .. 'jobs/' .. id, 'status', '"canceled"') end
+  call('DEL', of_batch(batch, 'pending'))
+  call('HSET', P .. path, 'queued', queued - #pending)
+  call('HINCRBY', P .. path, 'canceled', #pending)
+  call('HINCRBY', METRICS, 'canceled', #pending)
+  call('HINCRBY', TOTALS, 'backlog', whole(-#pending))
+  for _, id in ipairs(call('ZINTER', 2, of_batch(batch, 'items'), active('bulk'))) do cancel(id) end
+  close_if_done(batch)
 end
 
 function operations.cancel_batch()
@@ -41,7 +47,7 @@ function operations.forget()
   if tonumber(call('ZSCORE', EXPIRIES, path)) ~= ERASING then return true end -- A late blob came.
   local sizes, freed = P .. 'blobs/' .. path, 0
   for _, bytes in ipairs(call('HVALS', sizes)) do freed = freed + bytes end
-  if freed > 0 then call('HINCRBY', TOTALS, 'stored', -freed) end
+  if freed > 0 then call('HINCRBY', TOTALS, 'stored', whole(-freed)) end
   call('DEL', sizes, P .. path .. '/pending', P .. path .. '/fed', P .. path .. '/tallies')
   call('ZREM', EXPIRIES, path)
   return true

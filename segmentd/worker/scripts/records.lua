@@ -18,6 +18,11 @@ local function read(path, ...)
   return unpack(values)
 end
 
+-- Some versions of Redis would write 100000000 as 1e+8.
+local function whole(number)
+  return string.format('%d', number)
+end
+
 local function total(name)
   return tonumber(call('HGET', TOTALS, name)) or 0
 end
@@ -46,9 +51,9 @@ local function account(blobs)
     local folder, name = blob:match('^([^/]+/[^/]+)/(.+)$')
     local sizes = P .. 'blobs/' .. folder
     growth, folders[folder] = growth + bytes - (call('HGET', sizes, name) or 0), true
-    call('HSET', sizes, name, bytes)
+    call('HSET', sizes, name, whole(bytes))
   end
-  if growth ~= 0 then call('HINCRBY', TOTALS, 'stored', growth) end
+  if growth ~= 0 then call('HINCRBY', TOTALS, 'stored', whole(growth)) end
   return folders
 end
 
