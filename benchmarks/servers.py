@@ -1,6 +1,7 @@
 """Servers on loopback, and a client light enough not to be what is measured."""
 
 import http.client
+import json
 import os
 import re
 import socket
@@ -11,6 +12,9 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
+
+import psutil
 
 from segmentd.worker.supervisor import redis_command
 
@@ -26,18 +30,31 @@ class Client:
         return response.status
 
     def post(self, path: str, image: bytes, **fields: object) -> http.client.HTTPResponse:
-        part = b'--edge\r\nContent-Disposition: form-data; name="%s"%s\r\n\r\n%s\r\n'
-        parts = [part % (name.encode(), b"", str(value).encode()) for name, value in fields.items()]
-        body = b"".join([*parts, part % (b"image", b'; filename="photo"', image), b"--edge--\r\n"])
+        return self._exchange("POST", path, _form(image, fields))[0]
+
+    def json(self, path: str, image: bytes | None = None, **fields: object) -> Any:
+        """A GET, or with an image a POST."""
+        method, body = ("GET", None) if image is None else ("POST", _form(image, fields))
+        return json.loads(self._exchange(method, path, body)[1])
+
+    def _exchange(
+        self, method: str, path: str, body: bytes | None
+    ) -> tuple[http.client.HTTPResponse, bytes]:
         if time.monotonic() - self._last_use > 30:  # The server closes idle connections.
             self._connection.close()
         self._last_use = time.monotonic()
         self._connection.request(
-            "POST", path, body, {"Content-Type": "multipart/form-data; boundary=edge"}
+            method, path, body, {"Content-Type": "multipart/form-data; boundary=edge"}
         )
         content = (response := self._connection.getresponse()).read()
-        assert response.status == 200, content
-        return response
+        assert response.status in (200, 201, 202), content
+        return response, content
+
+
+def _form(image: bytes, fields: dict[str, object]) -> bytes:
+    part = b'--edge\r\nContent-Disposition: form-data; name="%s"%s\r\n\r\n%s\r\n'
+    parts = [part % (name.encode(), b"", str(value).encode()) for name, value in fields.items()]
+    return b"".join([*parts, part % (b"image", b'; filename="photo"', image), b"--edge--\r\n"])
 
 
 def stage_seconds(response: http.client.HTTPResponse) -> dict[str, float]:
@@ -64,7 +81,7 @@ def segmentd(**settings: object) -> Iterator[tuple[int, int]]:
             folder,
         )
         _await(port, "/readyz")
-        time.sleep(3)  # The workers load their kernels.
+        _await_idle(pid)
         yield port, pid
 
 
@@ -99,8 +116,17 @@ def _free_port() -> int:
         return probe.getsockname()[1]
 
 
+def _await_idle(pid: int) -> None:
+    """The workers load their kernels once they are ready."""
+    horses = [
+        p for p in psutil.Process(pid).children(True) if "segmentd.worker.horse" in p.cmdline()
+    ]
+    while any(horse.cpu_percent(0.3) for horse in horses):
+        pass
+
+
 def _await(port: int, path: str) -> None:
-    for _ in range(3000):
+    for _ in range(18_000):  # A first start compiles for minutes.
         with suppress(OSError):
             if Client(port).get(path) == 200:
                 return
