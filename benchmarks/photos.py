@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from segmentd.core.arrays import Rgb
+from segmentd.core.arrays import Labels, Rgb
 
 
 @dataclass(frozen=True)
@@ -48,3 +48,7 @@ class Photos:
 
 def read(path: Path) -> Rgb:
     return np.array(Image.open(path).convert("RGB"))
+
+
+def read_labels(path: Path) -> Labels:
+    return np.array(Image.open(path), np.int32)

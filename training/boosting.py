@@ -1,5 +1,6 @@
 """Boosted trees, fitted by LightGBM and stored as the service's own arrays."""
 
+from dataclasses import replace
 from typing import Any
 
 import lightgbm
@@ -59,3 +60,13 @@ def flatten(trees: list[dict[str, Any]]) -> Trees:
         lefts.astype(np.int32),
         values.astype(np.float32),
     )
+
+
+def averaged(ensembles: list[Trees]) -> Trees:
+    """One ensemble whose sum is the mean of theirs."""
+    starts = np.cumsum([0, *(len(each.lefts) for each in ensembles[:-1])], dtype=np.int32)
+    parts = [
+        replace(e, roots=e.roots + start, lefts=e.lefts + start, values=e.values / len(ensembles))
+        for e, start in zip(ensembles, starts, strict=True)
+    ]
+    return Trees(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))

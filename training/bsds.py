@@ -24,8 +24,8 @@ class Example:
     truths: list[Labels]
 
 
-def examples(data: Path) -> list[Example]:
-    folder, found = data / "bsds500/train", []
+def examples(data: Path, split: str = "train") -> list[Example]:
+    folder, found = data / "bsds500" / split, []
     for path in sorted(folder.glob("images/*")):
         if path.stem not in map(str, HELD_OUT):
             files = sorted(folder.glob(f"truth/{path.stem}_*.png"))

@@ -31,10 +31,20 @@ def objects(example: Example, most: int = 4) -> list[Mask]:
     return [found[i] for i in np.argsort(votes)[::-1][:most] if votes[i] > 1]
 
 
+def thing_share(example: Example) -> Floats2:
+    """For each pixel, the share of truths in which it lies clear of the backdrop."""
+    clear = [(_contact(truth) <= _BACKDROP_CONTACT)[truth] for truth in example.truths]
+    return np.mean(clear, axis=0, dtype=np.float32)
+
+
+def _contact(truth: Labels) -> np.ndarray:
+    rim = _frame(truth)
+    return np.bincount(rim, minlength=truth.max() + 1) / len(rim)
+
+
 def _candidates(truths: list[Labels]) -> Iterator[tuple[Mask, float]]:
     for truth in truths:
-        rim = _frame(truth)
-        contact = np.bincount(rim, minlength=truth.max() + 1) / len(rim)
+        contact = _contact(truth)
         for limit, weight in (0, 0.8), (_BACKDROP_CONTACT, 0.5), (2.5 * _BACKDROP_CONTACT, 0.3):
             pieces, _ = ndimage.label((contact <= limit)[truth])
             yield from ((pieces == piece, weight) for piece in _large(pieces) if piece)
@@ -74,7 +84,10 @@ def next_click(truth: Mask, found: Mask, known: Mask | None = None) -> tuple[int
 def scribbles(mask: Mask, rng: np.random.Generator, detailed: bool = False) -> Labels:
     """A stroke along the object and three around it; or, if `detailed`, more and longer ones."""
     seeds, step = np.zeros(mask.shape, np.uint8), 4
-    inside, outside = _depth(mask), ndimage.distance_transform_edt(~mask)
+    inside, outside = (
+        _depth(mask),
+        cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE),
+    )
     small = inside[::step, ::step]
     safe = np.argwhere(small > small.max() * (0.15 if detailed else rng.uniform(0.3, 0.6)))
     ends = [safe[rng.integers(len(safe))]]

@@ -16,6 +16,10 @@ FEW_PIXELS = 4096  # Up to here each pixel is an atom, and results are exact.
 BINS = 256
 
 
+def count_superpixels(pixels: int, wanted: int) -> int:
+    return pixels if pixels <= max(FEW_PIXELS, wanted) else wanted
+
+
 @dataclass(frozen=True)
 class Atoms:
     of_pixel: Ints1  # For each visible pixel.
@@ -43,7 +47,7 @@ class Atoms:
     @classmethod
     def superpixels(cls, points: Points, picture: Picture, count: int) -> "Atoms":
         """Pixels that are alike and connected."""
-        if points.count <= max(FEW_PIXELS, count):
+        if count_superpixels(points.count, count) == points.count:
             return cls.of(points, np.arange(points.count, dtype=np.int32))
         return cls.of(
             points, picture.visible(slic(picture, count, compactness=10, iterations=6)[0])

@@ -5,11 +5,11 @@ from typing import Any
 import cv2
 import numpy as np
 
-from segmentd.core.arrays import Bools1, Ints1, Labels
+from segmentd.core.arrays import Labels
 from segmentd.core.method import Segmentation
 from segmentd.core.params import MethodParams
 from segmentd.core.picture import Picture, fill_hidden
-from segmentd.core.pieces import Pieces
+from segmentd.core.pieces import Pieces, largest_of_each
 
 
 def clean(result: Segmentation, picture: Picture, params: MethodParams, enlarged: bool) -> None:
@@ -24,21 +24,16 @@ def clean(result: Segmentation, picture: Picture, params: MethodParams, enlarged
     if params.min_region > 1:
         _absorb_specks(result, picture, params.min_region)
     if params.connected:
-        pieces = Pieces.of(result.labels, picture.hidden)
-        themselves = np.arange(len(pieces.sizes), dtype=np.int32)
-        result.count = pieces.paint_numbered(themselves, result.labels)
+        result.count = Pieces.of(result.labels, picture.hidden).paint_each(result.labels)
         result.has_object = False
     elif changed and not (picture.marks or result.has_object):
-        used = np.bincount(picture.visible(result.labels), minlength=result.count) > 0
-        if not used.all():
-            result.labels = (np.cumsum(used, dtype=np.int32) - 1).take(result.labels)
-            result.count = int(used.sum())
+        result.labels, result.count = picture.numbered(result.labels)
 
 
 def _reconnect(result: Segmentation, picture: Picture, min_region: int) -> None:
     """Fragments that broke off a segment, and segments that are too small, are absorbed."""
     pieces = Pieces.of(result.labels, picture.hidden)
-    keep = _largest_of_each(pieces.labels, pieces.sizes) & (pieces.sizes >= min_region)
+    keep = largest_of_each(pieces.labels, pieces.sizes) & (pieces.sizes >= min_region)
     hosts = pieces.hosts(keep, picture.rgb, enough=min_region if min_region > 1 else 2**31)
     result.count = pieces.paint_numbered(hosts, result.labels)
 
@@ -47,17 +42,9 @@ def _absorb_specks(result: Segmentation, picture: Picture, min_region: int) -> N
     """Specks may also join each other until they are large enough, under their largest's label."""
     pieces = Pieces.of(result.labels, picture.hidden)
     hosts = pieces.hosts(pieces.sizes >= min_region, picture.rgb, enough=min_region)
-    leaders, labels = _largest_of_each(hosts, pieces.sizes), np.zeros(len(hosts), np.int32)
+    leaders, labels = largest_of_each(hosts, pieces.sizes), np.zeros(len(hosts), np.int32)
     labels[hosts[leaders]] = pieces.labels[leaders].clip(0)
     pieces.runs.paint(labels[hosts], result.labels)
-
-
-def _largest_of_each(groups: Ints1, sizes: Ints1) -> Bools1:
-    groups = groups - groups.min()
-    ranks = sizes.astype(np.int64) << 32 | np.arange(len(sizes))
-    best = np.zeros(groups.max() + 1, np.int64)
-    np.maximum.at(best, groups, ranks)
-    return np.asarray(ranks == best[groups])
 
 
 def _open_and_close(result: Segmentation, picture: Picture, opening: int, closing: int) -> Labels:

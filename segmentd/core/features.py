@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from segmentd.core import filters, simd
 from segmentd.core.arrays import Doubles1, Doubles2, Floats2, Rgb, Shorts1, Shorts2
 from segmentd.core.jit import parallel_kernel, prange, signed
-from segmentd.core.params import ClusterParams, ColorSpace
+from segmentd.core.params import ColorSpace, MixParams
 from segmentd.core.picture import Picture
 from segmentd.core.points import Points
 from segmentd.core.spaces import SPACES, coordinates
@@ -74,7 +74,7 @@ def measure(picture: Picture, features: str, color_space: ColorSpace) -> Feature
     return Features(points, list(names), np.array(steps), np.array(origins))
 
 
-def describe(picture: Picture, params: ClusterParams) -> Features:
+def describe(picture: Picture, params: MixParams) -> Features:
     """One kind of feature keeps its units. In a mix, each axis is standardised."""
     features = measure(picture, params.features, params.color_space)
     if "_" not in params.features and params.features != "position":

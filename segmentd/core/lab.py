@@ -4,7 +4,7 @@ import numpy as np
 
 from segmentd.core import simd
 from segmentd.core.arrays import Floats3, Rgb
-from segmentd.core.jit import helper
+from segmentd.core.jit import helper, parallel_kernel, prange
 
 _ENCODED = np.arange(256) / 255
 _LINEAR = np.where(_ENCODED > 0.04045, ((_ENCODED + 0.055) / 1.055) ** 2.4, _ENCODED / 12.92)
@@ -45,3 +45,21 @@ def convert_row(rgb: Rgb, y: int, first: int, step: int, lab: Floats3, row: int)
         simd.store(planes, (0, i), fy * 116 - 16)
         simd.store(planes, (1, i), (fx - fy) * 500)
         simd.store(planes, (2, i), (fy - fz) * 200)
+
+
+def lab_planes(rgb: Rgb) -> Floats3:
+    """L, a and b of a whole image, as (3, H, W)."""
+    planes = np.empty((3, *rgb.shape[:2]), np.float32)
+    _convert(rgb, planes)
+    return planes
+
+
+@parallel_kernel
+def _convert(rgb: Rgb, planes: Floats3) -> None:
+    height, width, _ = rgb.shape
+    for y in prange(height):
+        row = np.zeros((1, 3, simd.padded(width)), np.float32)
+        convert_row(rgb, y, 0, 1, row, 0)
+        for channel in range(3):
+            for x in range(width):
+                planes[channel, y, x] = row[0, channel, x]

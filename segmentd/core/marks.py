@@ -66,6 +66,13 @@ class Marks:
             groups[:y0] = groups[y1:] = groups[:, :x0] = groups[:, x1:] = self.outside
         groups[self.y, self.x] = self.groups
 
+    def cropped(self, window: Window) -> "Marks":
+        x0, y0, x1, y1 = window
+        kept = (x0 <= self.x) & (self.x < x1) & (y0 <= self.y) & (self.y < y1)
+        box = self.box and (self.box[0] - x0, self.box[1] - y0, self.box[2] - x0, self.box[3] - y0)
+        x, y = self.x[kept] - x0, self.y[kept] - y0
+        return replace(self, x=x, y=y, groups=self.groups[kept], box=box)
+
     def resized(self, old: tuple[int, int], new: tuple[int, int]) -> "Marks":
         y, x = (
             (2 * v + 1) * n // (2 * o) for v, o, n in zip((self.y, self.x), old, new, strict=True)

@@ -14,9 +14,10 @@ import numpy as np
 from segmentd.core.arrays import Doubles1, Doubles2, Ints1, Ints2
 from segmentd.core.jit import helper, kernel
 from segmentd.core.pieces import root
+from segmentd.core.region_graph import half_edges
 
 Linkage = Literal["ward", "centroid", "average"]
-_WARD, _CENTROID, _AVERAGE = range(3)
+_WARD, _CENTROID, _AVERAGE, _BORDERED = range(4)
 _CODES = {"ward": _WARD, "centroid": _CENTROID, "average": _AVERAGE}
 _IDENTICAL = 1e-6
 
@@ -39,18 +40,36 @@ class MergeTree:
         A group smaller than `small` merges more cheaply, by the root of its share of that.
         """
         lengths = np.linalg.norm(means[edges[:, 0]] - means[edges[:, 1]], axis=1)
-        merges, heights = np.empty((len(sizes), 2), np.int32), np.empty(len(sizes))
         tallies = np.column_stack([lengths * weights, weights])
-        count = _grow(
-            means.copy(),
-            sizes.copy(),
-            edges.flatten(),
-            tallies,
-            _CODES[linkage],
-            small,
-            merges,
-            heights,
-        )
+        return cls._of(means, sizes, edges, tallies, _CODES[linkage], small, (1, np.inf))
+
+    @classmethod
+    def of_costs(
+        cls, sizes: Doubles1, edges: Ints2, costs: Doubles1, weights: Doubles1, small: float = 0,
+        until: tuple[int, float] = (1, np.inf),
+    ) -> "MergeTree":  # fmt: skip
+        """Average linkage of given costs, `until` a number of groups is left or a height passed."""
+        tallies = np.column_stack([costs * weights, weights])
+        return cls._of(np.empty((len(sizes), 0)), sizes, edges, tallies, _AVERAGE, small, until)
+
+    @classmethod
+    def of_bordered(
+        cls, means: Doubles2, sizes: Doubles1, edges: Ints2, costs: Doubles1, weights: Doubles1,
+        groups: int,
+    ) -> "MergeTree":  # fmt: skip
+        """Ward's linkage, down to `groups`, with a border's mean cost added to the distance."""
+        tallies = np.column_stack([costs * weights, weights])
+        return cls._of(means, sizes, edges, tallies, _BORDERED, 0, (groups, np.inf))
+
+    @classmethod
+    def _of(
+        cls, means: Doubles2, sizes: Doubles1, edges: Ints2, tallies: Doubles2, linkage: int,
+        small: float, until: tuple[int, float],
+    ) -> "MergeTree":  # fmt: skip
+        steps = max(len(sizes) - until[0], 0)
+        merges, heights = np.empty((steps, 2), np.int32), np.empty(steps)
+        graph = means.copy(), sizes.astype(np.float64), edges.flatten(), tallies
+        count = _grow(*graph, linkage, small, until[1], merges, heights)
         return cls(len(sizes), merges[:count], heights[:count])
 
     @classmethod
@@ -72,7 +91,17 @@ class MergeTree:
         """
         wanted = (np.arange(len(self.heights)) < self.leaves - groups) & (self.heights <= height)
         steps = int(np.argmin(np.append(wanted | (self.heights < _IDENTICAL), False)))
-        return _groups_after(self.leaves, self.merges[:steps])
+        return groups_after(self.leaves, self.merges[:steps])
+
+    def groups(self) -> Ints1:
+        """Each leaf's group after the last merge. A group is named by its first leaf."""
+        return groups_after(self.leaves, self.merges)
+
+    def joining_heights(self, pairs: Ints2) -> Doubles1:
+        """The height at which each pair of leaves comes together; infinite if it never does."""
+        return np.asarray(
+            np.append(self.heights, np.inf)[_joining_steps(self.leaves, self.merges, pairs)]
+        )
 
 
 @helper
@@ -85,7 +114,9 @@ def _cost(
         squared = 0.0
         for axis in range(means.shape[1]):
             squared += (means[a, axis] - means[b, axis]) ** 2
-        if linkage == _WARD:
+        if linkage == _BORDERED:
+            squared = (np.sqrt(squared) + tally[0] / tally[1]) ** 2
+        if linkage != _CENTROID:
             squared *= 2 * sizes[a] * sizes[b] / (sizes[a] + sizes[b])
         cost = np.sqrt(squared)
     smaller = min(sizes[a], sizes[b])
@@ -95,18 +126,15 @@ def _cost(
 @kernel
 def _grow(
     means: Doubles2, sizes: Doubles1, ends: Ints1, tallies: Doubles2, linkage: int, small: float,
-    merges: Ints2, heights: Doubles1,
+    ceiling: float, merges: Ints2, heights: Doubles1,
 ) -> int:  # fmt: skip
-    # Half-edge h of edge h // 2 starts at node ends[h], and leads to ends[h ^ 1].
-    heads, following = np.full(len(sizes), -1, np.int32), np.empty(len(ends), np.int32)
-    for half in range(len(ends)):
-        following[half], heads[ends[half]] = heads[ends[half]], half
+    heads, following = half_edges(ends, len(sizes))
     costs, edge_to = np.empty(len(tallies)), np.full(len(sizes), -1, np.int32)
     for edge in range(len(tallies)):
         a, b = ends[2 * edge], ends[2 * edge + 1]
         costs[edge] = _cost(means, sizes, a, b, tallies[edge], linkage, small)
     heap, count = [(0.0, node) for node in range(len(sizes))], 0
-    while heap:
+    while heap and count < len(merges) and heap[0][0] <= ceiling:
         bound, a = heapq.heappop(heap)
         cost, cheapest, half = np.inf, -1, heads[a]
         while half >= 0:
@@ -155,7 +183,8 @@ def _splice(
 
 
 @kernel
-def _groups_after(leaves: int, merges: Ints2) -> Ints1:
+def groups_after(leaves: int, merges: Ints2) -> Ints1:
+    """For each leaf, the first of those that the pairs in `merges` connect it to."""
     parents = np.arange(leaves, dtype=np.int32)
     for first, second in merges:
         one, other = root(parents, first), root(parents, second)
@@ -163,3 +192,24 @@ def _groups_after(leaves: int, merges: Ints2) -> Ints1:
     for leaf in range(leaves):
         parents[leaf] = parents[parents[leaf]]
     return parents
+
+
+@kernel
+def _joining_steps(leaves: int, merges: Ints2, pairs: Ints2) -> Ints1:
+    # Paths are never shortened, so each link keeps its step; joining by size keeps them short.
+    parents, sizes = np.arange(leaves), np.ones(leaves, np.int64)
+    linked = np.full(leaves, len(merges), np.int32)
+    for step in range(len(merges)):
+        a, b = merges[step, 0], merges[step, 1]
+        while parents[a] != a or parents[b] != b:
+            a, b = parents[a], parents[b]
+        a, b = (a, b) if sizes[a] < sizes[b] else (b, a)
+        parents[a], linked[a] = b, step
+        sizes[b] += sizes[a]
+    steps = np.zeros(len(pairs), np.int32)
+    for i in range(len(pairs)):
+        a, b = pairs[i, 0], pairs[i, 1]
+        while a != b and steps[i] < len(merges):
+            a, b = (a, b) if linked[a] <= linked[b] else (b, a)
+            a, steps[i] = parents[a], linked[a]
+    return steps

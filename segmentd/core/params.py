@@ -1,9 +1,10 @@
 """Parameters that several methods share. Their bounds, defaults and help stand here alone."""
 
 import inspect
+import math
 from contextlib import suppress
 from itertools import product
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -79,14 +80,25 @@ class Params(
 
 
 class PrepareParams(Params, frozen=True):
+    working_pixels: ClassVar[float] = (
+        math.inf
+    )  # A larger image is reduced, unless `max_side` is set.
+
     scale: float = Field(1, gt=0, le=1, description="Work at this share of the image's size.")
-    max_side: int | None = optional("Work at no more than this many pixels a side.", ge=1, le=10**6)
+    max_side: int | None = optional(
+        "Work at no more than this many pixels a side. If left out, a costly method picks a size.",
+        ge=1,
+        le=10**6,
+    )
     smoothing: Smoothing = Field("none", description=SMOOTHING_HELP)
     smoothing_radius: int = Field(
         2, ge=1, le=50, description="Gaussian's sigma or median's half-width, in working pixels."
     )
     l0_lambda: float = Field(0.02, ge=1e-6, le=10, description="Higher leaves fewer edges.")
     l0_kappa: float = Field(2, ge=1.05, le=100, description="Lower is slower, and sharper.")
+
+    def most_pixels(self) -> float:
+        return self.working_pixels
 
     def idle(self) -> dict[str, str]:
         idle = super().idle()
@@ -117,6 +129,8 @@ class MethodParams(PrepareParams, frozen=True):
 
 FEATURES_HELP = "What makes pixels alike: a mix of color or intensity, position, gradient, texture."
 BALANCE_HELP = "Even out the axes of a colour space other than `rgb`, and count lightness half."
+SEED_HELP = "The same seed gives the same labels."
+COMPACTNESS_HELP = "Higher gives squarer superpixels; lower follows colour."
 COLOR_SPACE_HELP = "Where colours are compared. In `hsv`, hue is an angle."
 
 
@@ -129,16 +143,23 @@ class FeatureParams(Params, frozen=True):
         return super().idle() | colorless
 
 
-class ClusterParams(FeatureParams, frozen=True):
+class MixParams(FeatureParams, frozen=True):
     position_weight: float = Field(
         1, ge=0, le=100, description="How much position counts beside the other features."
     )
+
+    def idle(self) -> dict[str, str]:
+        placed = "position" in self.features
+        return super().idle() | ({} if placed else {"position_weight": "position in features"})
+
+
+class ClusterParams(MixParams, frozen=True):
     k_criterion: Literal["elbow", "silhouette", "gap"] = Field(
         "elbow", description="How `k=auto` chooses."
     )
     k_min: int = Field(2, ge=1, le=32, description="The least that `k=auto` tries.")
     k_max: int = Field(12, ge=1, le=32, description="The most that `k=auto` tries.")
-    random_seed: int = Field(0, ge=0, lt=2**32, description="The same seed gives the same labels.")
+    random_seed: int = Field(0, ge=0, lt=2**32, description=SEED_HELP)
 
     @model_validator(mode="after")
     def _check_range(self) -> Self:
@@ -148,8 +169,6 @@ class ClusterParams(FeatureParams, frozen=True):
 
     def idle(self) -> dict[str, str]:
         idle = super().idle()
-        if "position" not in self.features:
-            idle["position_weight"] = "position in features"
         if getattr(self, "k", "auto") != "auto":
             idle |= dict.fromkeys(("k_criterion", "k_min", "k_max"), "k=auto")
         return idle

@@ -41,6 +41,12 @@ class Picture:
         """`make` may depend on nothing but the pixels and `name`, which changes when it does."""
         return self.memory(name, make) if self.memory else make()
 
+    def memory_for(self, settings: tuple[object, ...]) -> Memory | None:
+        """The memory of a picture that these settings derive from this one."""
+        if (memory := self.memory) is None:
+            return None
+        return lambda name, make: memory(f"{settings} {name}", make)
+
     def spread(self, visible_labels: Ints1) -> Labels:
         """Lay one label for each visible pixel out as a map."""
         if self.hidden is None:
@@ -52,6 +58,13 @@ class Picture:
     def visible(self, labels: Labels) -> Ints1:
         """The reverse of `spread`."""
         return labels.ravel() if self.hidden is None else labels[~self.hidden]
+
+    def numbered(self, labels: Labels) -> tuple[Labels, int]:
+        """The visible labels without gaps, and their count."""
+        used = np.bincount(self.visible(labels)) > 0
+        if not used.all():
+            labels = (np.cumsum(used, dtype=np.int32) - 1).take(labels, mode="clip")
+        return labels, int(used.sum())
 
     def filled(self) -> "Picture":
         """Hidden pixels take the nearest visible colour, so that filters find no edge there."""

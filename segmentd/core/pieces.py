@@ -35,18 +35,19 @@ class Pieces:
     def hidden(self) -> Bools1:
         return np.equal(self.labels, _HIDDEN)
 
-    def hosts(self, keep: Bools1, rgb: Rgb, enough: int = 2**31) -> Ints1:
+    def hosts(self, keep: Bools1, rgb: Rgb, enough: int = 2**31, unlike: int = 0) -> Ints1:
         """For each piece, the kept piece that absorbs it; an island without one picks its own.
 
         Borůvka's rounds: each group without a kept piece joins the neighbour nearest in colour.
-        A group that grows to `enough` pixels is kept too.
+        A group of `enough` pixels is kept too, if it differs from all its neighbours by `unlike`
+        levels, summed over red, green and blue.
         """
         runs, colors = self.runs, np.zeros((len(keep), 3), np.float32)
         _mean_colors(runs.row_starts, runs.ends, runs.labels, self.sizes, rgb, colors)
         rounded = colors.round(out=colors).astype(np.uint8)
         del colors
         contacts, spans = runs.contacts(keep.astype(np.uint8) + 2 * self.hidden.view(np.uint8))
-        return _absorb(contacts, spans, keep.copy(), rounded, self.sizes.copy(), enough)
+        return _absorb(contacts, spans, keep.copy(), rounded, self.sizes.copy(), enough, unlike)
 
     def paint_numbered(self, hosts: Ints1, out: Labels) -> int:
         """Number the visible hosts from 0, paint each piece as its host, and return the count."""
@@ -54,6 +55,17 @@ class Pieces:
         numbers = np.cumsum(is_host, dtype=np.int32) - 1
         self.runs.paint(numbers[hosts], out)
         return int(numbers[-1]) + 1
+
+    def paint_each(self, out: Labels) -> int:
+        return self.paint_numbered(np.arange(len(self.sizes), dtype=np.int32), out)
+
+
+def largest_of_each(groups: Ints1, sizes: Ints1) -> Bools1:
+    groups = groups - groups.min()
+    ranks = sizes.astype(np.int64) << 32 | np.arange(len(sizes))
+    best = np.zeros(groups.max() + 1, np.int64)
+    np.maximum.at(best, groups, ranks)
+    return np.asarray(ranks == best[groups])
 
 
 @helper
@@ -125,7 +137,13 @@ def _mean_colors(
 
 @kernel
 def _absorb(
-    contacts: Ints2, spans: Longs2, keep: Bools1, colors: Bytes2, sizes: Ints1, enough: int
+    contacts: Ints2,
+    spans: Longs2,
+    keep: Bools1,
+    colors: Bytes2,
+    sizes: Ints1,
+    enough: int,
+    unlike: int,
 ) -> Ints1:
     parents = np.arange(len(keep), dtype=np.int32)
     # The colour gap stands above the neighbour's number, so one minimum finds both.
@@ -144,13 +162,14 @@ def _absorb(
                 nearest[second] = min(nearest[second], gap << 32 | first)
         for piece in range(len(keep)):
             if parents[piece] == piece and not keep[piece] and nearest[piece] < _FAR:
-                parents[piece] = root(parents, np.int32(nearest[piece]))
+                keep[piece] = sizes[piece] >= enough and nearest[piece] >> 32 >= unlike
+                if not keep[piece]:
+                    parents[piece] = root(parents, np.int32(nearest[piece]))
                 nearest[piece] = _FAR
         for piece in range(len(keep)):
             host = parents[piece] = root(parents, piece)
             size, sizes[piece] = sizes[piece], 0
             sizes[host] += size
-            keep[host] |= sizes[host] >= enough
         for span in spans:
             count = np.uint64(span[0])
             for i in range(count, np.uint64(span[1])):

@@ -1,6 +1,7 @@
 """The one pipeline: reduce, smooth, segment, enlarge, clean up."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from segmentd.core.arrays import Mask
 from segmentd.core.cleanup import clean
 from segmentd.core.enlarge import enlarge
 from segmentd.core.errors import InputError
+from segmentd.core.focus import focused
 from segmentd.core.marks import Marks
 from segmentd.core.method import Segmentation
 from segmentd.core.picture import Picture
@@ -23,14 +25,9 @@ def segment(picture: Picture, config: Config) -> Segmentation:
         result = Segmentation(np.zeros(picture.shape, np.int32), 0)
         result.warnings.append("The image is fully transparent.")
     else:
-        small = reduce(picture, params)
-        result = config.method.run(smooth(small, params), params)
-        if result.soft is not None and small.hidden is not None:
-            result.soft *= ~small.hidden
-        if small is not picture:
-            result.labels = enlarge(result.labels, small, picture)
-            result.details["working_size"] = small.shape[::-1]
-        clean(result, picture, params, enlarged=small is not picture)
+        run = partial(_run_at_working_size, config)
+        result = focused(picture, run) if config.method.prompting == "object" else run(picture)
+        clean(result, picture, params, enlarged="working_size" in result.details)
     if marks := picture.marks:
         marks.impose(result.labels)
         if marks.ids[-1] >= len(marks.ids):
@@ -42,6 +39,17 @@ def segment(picture: Picture, config: Config) -> Segmentation:
         result.labels[picture.hidden] = result.details["transparent_segment"] = result.count
         result.count += 1
     result.warnings[:0] = [*picture.warnings, *params.warnings()]
+    return result
+
+
+def _run_at_working_size(config: Config, picture: Picture) -> Segmentation:
+    small = reduce(picture, config.params)
+    result = config.method.run(smooth(small, config.params), config.params)
+    if result.soft is not None and small.hidden is not None:
+        result.soft *= ~small.hidden
+    if small is not picture:
+        result.labels = enlarge(result.labels, small, picture)
+        result.details["working_size"] = small.shape[::-1]
     return result
 
 

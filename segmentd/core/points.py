@@ -20,6 +20,13 @@ class Points:
     count: int
     weights: Floats1 = field(default_factory=lambda: np.empty(0, np.float32))  # Empty: all 1.
 
+    @classmethod
+    def of(cls, rows: Floats2) -> "Points":
+        """From one row for each axis, of values that fit 16 bits."""
+        values = np.zeros((len(rows), simd.padded(rows.shape[1])), np.int16)
+        values[:, : rows.shape[1]] = rows
+        return cls(values, np.ones(len(rows), np.float32), rows.shape[1])
+
     @property
     def fields(self) -> tuple[Shorts2, Floats1, int, Floats1]:
         return self.values, self.scales, self.count, self.weights

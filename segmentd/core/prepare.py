@@ -1,5 +1,6 @@
 """The stages before a method: reduce to the working size, then smooth."""
 
+import math
 from dataclasses import replace
 
 import cv2
@@ -8,11 +9,12 @@ import numpy as np
 from segmentd.core import l0
 from segmentd.core.arrays import Rgb
 from segmentd.core.params import PrepareParams
-from segmentd.core.picture import Arrays, Memory, Picture
+from segmentd.core.picture import Arrays, Picture
 
 
 def working_shape(shape: tuple[int, int], params: PrepareParams) -> tuple[int, int]:
-    scale = min(params.scale, (params.max_side or max(shape)) / max(shape))
+    budget = math.sqrt(params.most_pixels() / math.prod(shape))
+    scale = min(params.scale, params.max_side / max(shape) if params.max_side else budget)
     return max(round(shape[0] * scale), 1), max(round(shape[1] * scale), 1)
 
 
@@ -22,7 +24,7 @@ def reduce(picture: Picture, params: PrepareParams) -> Picture:
         return picture
     small = picture.remembered(f"reduced {shape}", lambda: _shrink(picture, shape))
     marks = picture.marks and picture.marks.resized(picture.shape, shape)
-    scale, memory = max(shape) / max(picture.shape), _within(picture.memory, (shape,))
+    scale, memory = max(shape) / max(picture.shape), picture.memory_for(shape)
     return Picture(small["rgb"], small.get("alpha"), marks=marks, scale=scale, memory=memory)
 
 
@@ -45,7 +47,7 @@ def smooth(picture: Picture, params: PrepareParams) -> Picture:
     smoothed = picture.remembered(
         f"smoothed {settings}", lambda: {"rgb": _filter(picture.filled().rgb, params)}
     )
-    return replace(picture, rgb=smoothed["rgb"], memory=_within(picture.memory, settings))
+    return replace(picture, rgb=smoothed["rgb"], memory=picture.memory_for(settings))
 
 
 def _filter(rgb: Rgb, params: PrepareParams) -> Rgb:
@@ -54,13 +56,6 @@ def _filter(rgb: Rgb, params: PrepareParams) -> Rgb:
     if params.smoothing == "median":
         return np.asarray(cv2.medianBlur(rgb, 2 * params.smoothing_radius + 1), np.uint8)
     return np.asarray(cv2.GaussianBlur(rgb, (0, 0), params.smoothing_radius), np.uint8)
-
-
-def _within(memory: Memory | None, settings: tuple[object, ...]) -> Memory | None:
-    """The memory of a picture that these settings derive from another."""
-    if memory is None:
-        return None
-    return lambda name, make: memory(f"{settings} {name}", make)
 
 
 def smoothing_seconds(params: PrepareParams, pixels: int) -> float:

@@ -15,7 +15,7 @@ from segmentd.core.arrays import (
     Labels,
     Mask,
 )
-from segmentd.core.jit import kernel
+from segmentd.core.jit import kernel, subroutine
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,11 @@ class RegionGraph:
     def lengths(self) -> Doubles1:
         return np.bincount(self.crack_edges, minlength=len(self.edges)).astype(np.float64)
 
+    def paint(self, groups: Ints1) -> tuple[Labels, int]:
+        """The map in which each region has its group, numbered without gaps, and their count."""
+        used, numbers = np.unique(groups, return_inverse=True)
+        return numbers.astype(np.int32).take(self.labels), len(used)
+
     def crack_pixels(self) -> tuple[Ints1, Ints1]:
         """The flat indices of the two pixels at each crack."""
         first, is_below = self.cracks >> 1, self.cracks & 1
@@ -62,10 +67,24 @@ class RegionGraph:
 
     def along(self, planes: Floats3) -> Floats2:
         """Each border's mean of each channel, over the pixels on both of its sides."""
-        flat = planes.reshape(-1, planes.shape[2])
-        both = np.add(*(flat.take(side, axis=0) for side in self.crack_pixels()))
-        sums = sum_rows(both, self.crack_edges, len(self.edges))
-        return np.asarray(sums / (2 * self.lengths[:, None]), np.float32)
+        return self._border_means(planes, signed=False) * np.float32(0.5)
+
+    def across(self, planes: Floats3) -> Floats2:
+        """Each border's mean step in each channel, from its first region to its second."""
+        return self._border_means(planes, signed=True)
+
+    def _border_means(self, planes: Floats3, signed: bool) -> Floats2:
+        sums = np.zeros((len(self.edges), planes.shape[2]), np.float32)
+        _sum_cracks(self.labels, self.cracks, self.crack_edges, planes, signed, sums)
+        return np.asarray(sums / self.lengths[:, None], np.float32)
+
+
+def pixel_places(height: int, width: int) -> Floats3:
+    """Each pixel's x and y from the image's centre, as shares of its width and height."""
+    places = np.empty((height, width, 2), np.float32)
+    places[..., 0] = (np.arange(width) + 0.5) / width - 0.5
+    places[..., 1] = (np.arange(height)[:, None] + 0.5) / height - 0.5
+    return places
 
 
 @kernel
@@ -87,6 +106,18 @@ def distinct_pairs(pairs: Ints2, count: int) -> tuple[Ints2, Ints1]:
             edges[edge, 0], edges[edge, 1], earlier[edge], last[high] = low, high, last[high], edge
         places[i] = edge
     return edges[:found].copy(), places
+
+
+@subroutine
+def half_edges(ends: Ints1, count: int) -> tuple[Ints1, Ints1]:
+    """Each node's first half-edge, and each half-edge's next, or -1.
+
+    Half-edge h of edge h // 2 starts at node `ends[h]`, and leads to `ends[h ^ 1]`.
+    """
+    heads, following = np.full(count, -1, np.int32), np.empty(len(ends), np.int32)
+    for half in range(len(ends)):
+        following[half], heads[ends[half]] = heads[ends[half]], half
+    return heads, following
 
 
 @kernel
@@ -143,6 +174,20 @@ def _sum_regions(labels: Labels, count: int, planes: Floats3) -> Floats2:
             for channel in range(planes.shape[2]):
                 sums[row, channel] += planes[y, x, channel]
     return sums[1:].astype(np.float32)
+
+
+@kernel
+def _sum_cracks(
+    labels: Labels, cracks: Ints1, edges: Ints1, planes: Floats3, signed: bool, sums: Floats2
+) -> None:
+    flat, pixels = labels.reshape(-1), planes.reshape(-1, planes.shape[2])
+    for i in range(len(cracks)):
+        first, edge = np.uint32(cracks[i] >> 1), np.uint32(edges[i])
+        second = np.uint32(first + 1 + (cracks[i] & 1) * (labels.shape[1] - 1))
+        rising = np.float32(2 * (flat[first] < flat[second]) - 1)
+        near, far = (-rising, rising) if signed else (np.float32(1), np.float32(1))
+        for channel in range(planes.shape[2]):
+            sums[edge, channel] += near * pixels[first, channel] + far * pixels[second, channel]
 
 
 @kernel

@@ -5,14 +5,35 @@ from typing import Any
 
 from segmentd.core.errors import InputError
 from segmentd.core.method import Method
-from segmentd.core.methods import hierarchical, kmeans, mean_shift, slic
+from segmentd.core.methods import (
+    felzenszwalb,
+    hierarchical,
+    kmeans,
+    mean_shift,
+    min_cut,
+    ncut,
+    random_walker,
+    regions,
+    slic,
+    slic_kmeans,
+    superpixels,
+    watershed,
+)
 from segmentd.core.params import MethodParams
 
 _ALL: list[Method[Any]] = [
+    regions.METHOD,
     kmeans.METHOD,
     hierarchical.METHOD,
     mean_shift.METHOD,
     slic.METHOD,
+    slic_kmeans.METHOD,
+    superpixels.METHOD,
+    ncut.METHOD,
+    min_cut.METHOD,
+    felzenszwalb.METHOD,
+    watershed.METHOD,
+    random_walker.METHOD,
 ]
 METHODS = {method.name: method for method in _ALL}
 

@@ -62,9 +62,9 @@ class _Plan(NamedTuple):
 
 @lru_cache(maxsize=2)
 def _plan(height: int, width: int, n_segments: int) -> _Plan:
-    rows = min(max(round(math.sqrt(n_segments * height / width)), 1), height, n_segments)
+    rows = _count_rows(height, width, n_segments)
     cell = np.array([width / (n_segments // rows), height / rows])
-    homes = _grid(n_segments, rows, width, height)
+    homes = grid_points(height, width, n_segments)
     reach = np.maximum(cell * (_LARGE_REACH if cell.prod() >= LARGE_CELL else _SMALL_REACH), 1)
     step = np.maximum(cell // np.clip(cell / 5, _MIN_SAMPLES, _MAX_SAMPLES), 1).astype(np.int64)
     first = (step - 1) // 2
@@ -77,8 +77,13 @@ def _plan(height: int, width: int, n_segments: int) -> _Plan:
     return _Plan(centres, homes[:, 1].astype(np.float32), side, reach, step, first, samples)
 
 
-def _grid(count: int, rows: int, width: int, height: int) -> Doubles2:
-    """Exactly `count` (x, y) points, spread evenly over `rows` rows."""
+def _count_rows(height: int, width: int, count: int) -> int:
+    return min(max(round(math.sqrt(count * height / width)), 1), height, count)
+
+
+def grid_points(height: int, width: int, count: int) -> Doubles2:
+    """Exactly `count` (x, y) points, spread evenly."""
+    rows = _count_rows(height, width, count)
     row_starts = np.arange(rows + 1) * count // rows
     lengths = np.diff(row_starts)
     row = np.repeat(np.arange(rows), lengths)

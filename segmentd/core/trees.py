@@ -38,7 +38,7 @@ class Trees:
 
     def probability(self, samples: NDArray[np.floating[Any]]) -> Floats1:
         """For boosted trees, whose sum is a logit."""
-        return np.asarray(0.5 + 0.5 * np.tanh(0.5 * self.sum(samples)), np.float32)
+        return sigmoid(self.sum(samples))
 
     def leaves(self, samples: NDArray[np.floating[Any]]) -> Ints2:
         """The node at which each sample ends in each tree, as (trees, samples)."""
@@ -48,6 +48,10 @@ class Trees:
 
     def _nodes(self) -> tuple[Ints1, Ints1, Ints1, Floats1, Ints1]:
         return self.roots, self.depths, self.features, self.thresholds, self.lefts
+
+
+def sigmoid(logits: NDArray[np.float32]) -> NDArray[np.float32]:
+    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits), np.float32)
 
 
 Model = Mapping[str, Any]  # Each part is an array or `Trees`.
@@ -63,7 +67,11 @@ def save_model(path: Path, model: Model) -> None:
 
 @cache
 def load_model(name: str) -> Model:
-    with np.load(MODELS / f"{name}.npz") as file:
+    return read_model(MODELS / f"{name}.npz")
+
+
+def read_model(path: Path) -> Model:
+    with np.load(path) as file:
         model = {key: file[key] for key in file if "." not in key}
         for part in (key.removesuffix(".roots") for key in file if key.endswith(".roots")):
             model[part] = Trees(*(file[f"{part}.{field.name}"] for field in fields(Trees)))

@@ -82,7 +82,7 @@ def test_every_stage_keeps_every_methods_promises(method, stages, transparent):
         return
     np.testing.assert_array_equal(np.unique(result.labels), np.arange(result.count))
     pieces = measure.label(result.labels + 1, connectivity=1)
-    if method != "kmeans" or stages.get("connected"):
+    if method not in ("kmeans", "felzenszwalb") or stages.get("connected"):
         assert pieces.max() == result.count
     if result.count > 1 + transparent:
         assert np.bincount(pieces.ravel())[1:].min() >= stages.get("min_region", 1)

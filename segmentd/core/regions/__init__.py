@@ -1,0 +1,1 @@
+"""Learned boundaries between superpixels, and the hierarchy of regions that they give."""

@@ -1,0 +1,24 @@
+"""From a picture to its fine superpixels, their cues and the tree in which they merge."""
+
+from dataclasses import dataclass
+
+from segmentd.core.merge_tree import MergeTree
+from segmentd.core.picture import Picture
+from segmentd.core.region_graph import RegionGraph
+from segmentd.core.regions.cascade import count_leaves, grow, leaves
+from segmentd.core.regions.cues import Cues
+from segmentd.core.regions.network import perceive
+from segmentd.core.trees import Model
+
+
+@dataclass(frozen=True)
+class Hierarchy:
+    graph: RegionGraph
+    cues: Cues
+    tree: MergeTree  # A height is the chance that a person would draw the boundary.
+
+    @classmethod
+    def of(cls, picture: Picture, model: Model) -> "Hierarchy":
+        graph, lab = leaves(picture, count_leaves(picture))
+        cues = Cues.of(graph, lab, perceive(lab, model))
+        return cls(graph, cues, grow(cues, model))
