@@ -1,0 +1,1 @@
+"""Finding the road in a photo taken from a vehicle."""
