@@ -1,14 +1,17 @@
 """The API's view of the queue and the store: plan, find, wait."""
 
+import asyncio
 import math
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from fastapi import HTTPException, Request
 from fastapi.concurrency import run_in_threadpool
 from redis import ConnectionError as RedisConnectionError
+from redis import RedisError
 from redis import asyncio as aioredis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
@@ -107,6 +110,22 @@ class Backend:
         if problem := job.outcome.error or job.outcome.output_error:
             raise HTTPException(problem.status, problem.detail, dict(headers))
         return job
+
+    @contextmanager
+    def while_wanted(self, request: Request, job: Job) -> Iterator[None]:
+        """A client that hangs up, as one does when a click overtakes the last, frees its place."""
+
+        async def watch() -> None:
+            while (await request.receive())["type"] != "http.disconnect":
+                pass
+            with suppress(RedisError):
+                await run_in_threadpool(self.ledger.abandon, job)
+
+        watching = asyncio.create_task(watch())
+        try:
+            yield
+        finally:
+            watching.cancel()
 
     async def readiness(self) -> Readiness:
         return await run_in_threadpool(Readiness.of, self.ledger.redis)

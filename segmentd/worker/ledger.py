@@ -157,6 +157,10 @@ class Ledger:
     def cancel(self, record: Job | Batch) -> None:
         self.apply("cancel" if isinstance(record, Job) else "cancel_batch", id=record.id)
 
+    def abandon(self, job: Job) -> None:
+        """Cancel a job unless it has begun: a new horse would cost more than most jobs do."""
+        self.apply("cancel", id=job.id, if_queued=True)
+
     def keep(self, job: Job, seconds: float) -> None:
         self.apply("keep", path=job.path, seconds=seconds)
 

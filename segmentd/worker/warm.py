@@ -15,6 +15,7 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
 
+from pydantic import ValidationError
 from redis import RedisError
 from rq import Queue, worker_registration
 from rq.exceptions import DequeueTimeout, StopRequested
@@ -104,8 +105,9 @@ class WarmWorker(SimpleWorker):
             self._await_horse()
             if job := self._insist(partial(self._ledger.start, job_id, self.name)):
                 self._attempt(job)
-        except NewerFormatError as error:
-            outcome = Outcome.failure("internal", str(error))
+        except (NewerFormatError, ValidationError) as error:  # Or it would stop every worker.
+            log.error("The job's record cannot be read: %s", error, extra=facts(job_id=job_id))
+            outcome = Outcome.failure("internal", "The worker cannot read this job. Upgrade it.")
             self._insist(partial(self._ledger.finish, job_id, outcome, {}, {}))
         except StopRequested:
             with suppress(RedisError):  # Its lease then runs out instead.

@@ -2,6 +2,9 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import httpx
+import pytest
+
 from tests.samples import finished, noise, post, refusal, saved, submit
 from tests.servers import figures, is_alive, log_lines, status_of, suspended, until
 
@@ -49,6 +52,19 @@ def test_cancel_stops_queued_and_running_jobs_within_a_second(server, client):
     assert client.post(running.headers["location"] + "/cancel").json()["status"] == "canceled"
     assert "canceled" in refusal(client.get(running.headers["location"] + "/labels.png"), 409)
     assert "succeeded" in refusal(client.post(last.headers["location"] + "/cancel"), 409)
+
+
+def test_a_client_that_hangs_up_frees_its_place_in_the_queue(server, client):
+    with suspended(server.horse("bulk")):
+        ahead = submit(client, PHOTO, method="slic")
+        until(lambda: status_of(client, ahead) == "running")
+        impatient = httpx.Client(base_url=client.base_url, timeout=1)
+
+        with pytest.raises(httpx.ReadTimeout):
+            post(impatient, "kmeans", k=1024)  # Costly enough for the bulk lane.
+
+        until(lambda: listed(client, limit=1)["jobs"][0]["status"] == "canceled")
+    assert finished(client, ahead)["status"] == "succeeded"
 
 
 def test_delete_erases_a_job_with_its_files(server, client):

@@ -23,7 +23,8 @@ def _add_route(view: View[Any]) -> None:
         backend = backend_of(request)
         submission, params = Submission(request), params_of(form, view.params)
         job = await run_in_threadpool(submission.analyze, form, view, params, query.format)
-        job = await backend.result(job, {}, "Ask for a smaller `scale` or `max_side`.")
+        with backend.while_wanted(request, job):
+            job = await backend.result(job, {}, "Ask for a smaller `scale` or `max_side`.")
         response = Response(
             await run_in_threadpool(backend.store.get, job.folder, VIEW),
             media_type=MEDIA_TYPES[query.format],

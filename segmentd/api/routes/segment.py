@@ -37,7 +37,8 @@ def _add_route(method: Method[Any]) -> None:
         first = None if output.name == JOB_OUTPUT else output
         job = await run_in_threadpool(submission.segment, form, config, first, awaited=True)
         location = {"Location": job_url(job)}
-        job = await backend.result(job, location, f"It goes on at {job_url(job)}.")
+        with backend.while_wanted(request, job):
+            job = await backend.result(job, location, f"It goes on at {job_url(job)}.")
         response = await deliver(request, job, output)
         response.headers.update(location | outcome_headers(job))
         return response

@@ -147,7 +147,7 @@ function operations.finish()
 end
 
 function operations.cancel()
-  cancel(given.id)
+  if not given.if_queued or load_job(given.id).status == 'queued' then cancel(given.id) end
 end
 
 function operations.positions()
