@@ -16,6 +16,7 @@ from segmentd.core.outputs.png import encode_png
 from segmentd.core.params import SMOOTHING_HELP, ClusterParams, PrepareParams, Smoothing
 from segmentd.core.picture import Picture
 from segmentd.core.prepare import reduce, smooth, smoothing_seconds, working_shape
+from segmentd.core.symmetry import view as symmetry
 
 P = TypeVar("P", bound=PrepareParams)
 MEDIA_TYPES = {"png": "image/png", "json": "application/json"}
@@ -90,6 +91,12 @@ _ALL: list[View[Any]] = [
             "json": lambda picture, params: orjson.dumps(_curve(picture, params).dump()),
             "png": lambda picture, params: encode_png(sheets.plot(_curve(picture, params))),
         },
+    ),
+    View(
+        "symmetry",
+        "Axes of local symmetry, and the region around each.",
+        symmetry.SymmetryParams,
+        {"png": symmetry.as_png, "json": symmetry.as_json},
     ),
 ]
 VIEWS = {view.name: view for view in _ALL}

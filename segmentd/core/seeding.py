@@ -11,8 +11,9 @@ from segmentd.core.walk import UNMARKED
 _COLOR_BITS = 3
 _SURROUND = 0.15  # Colours are compared with those this far around a box, as a share of its side.
 _BLUR = 0.02  # Likewise.
+_CLEARANCE = 0.3  # Likewise: seeds keep about this far from other labels.
 _CENTRALITY = 0.5
-_SEEDED_SHARE = 0.25
+_SEEDED_SHARE = 0.2
 
 
 def seeds_of(picture: Picture, marks: Marks) -> Labels:
@@ -29,8 +30,10 @@ def seeds_of(picture: Picture, marks: Marks) -> Labels:
     if not (seeds == marks.outside).any():  # The box is the whole image.
         for side in seeds[0], seeds[-1], seeds[:, 0], seeds[:, -1]:
             side[side == UNMARKED] = marks.outside
-    for group in np.flatnonzero((marks.ids == OBJECT) & (sizes == 0)):
-        seeds[_likely_object(picture, seeds == UNMARKED, marks.box)] = group
+    # Beside all that is outside a box, a click or a stroke alone would keep next to nothing.
+    for group in np.flatnonzero((marks.ids == OBJECT) & ((sizes == 0) | (len(sizes) == 2))):
+        free = (seeds == UNMARKED) | (seeds == group)
+        seeds[_likely_object(picture, free, marks.box)] = group
     return seeds
 
 
@@ -55,6 +58,10 @@ def _likely_object(picture: Picture, free: Mask, box: Window) -> Mask:
     y, x = y[: len(codes)] + 0.5, x[:, : codes.shape[1]] + 0.5
     down, across = (y - y0) * (y1 - y) / (y1 - y0) ** 2, (x - x0) * (x1 - x) / (x1 - x0) ** 2
     scores = cv2.blur(rarity, (blur, blur))
+    in_box = (down > 0) & (across > 0)
+    if not free[window][in_box].all():
+        clearance = cv2.distanceTransform((free[window] | ~in_box).view(np.uint8), cv2.DIST_L2, 3)
+        scores *= np.minimum(clearance / (_CLEARANCE * side), 1)
     for hump in down, across:
         scores *= hump.clip(0) ** _CENTRALITY
     likely[window] = inside & (scores >= np.quantile(scores[inside], 1 - _SEEDED_SHARE))

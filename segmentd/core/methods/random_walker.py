@@ -6,10 +6,14 @@ from segmentd.core.method import Method, Segmentation
 from segmentd.core.params import MethodParams
 from segmentd.core.picture import Picture
 from segmentd.core.seeding import seeds_of
+from segmentd.core.symmetry.guidance import guide
 from segmentd.core.walk import color_weights, neighbors, walk
 
 
 class RandomWalkerParams(MethodParams, frozen=True):
+    symmetry: bool = Field(
+        True, description="Spread marks over their symmetric regions, and refit the weights there."
+    )
     edge_scale: float = Field(
         22,
         ge=0.1,
@@ -31,16 +35,17 @@ def _run(picture: Picture, params: RandomWalkerParams) -> Segmentation:
     assert picture.marks
     count, seeds = len(picture.marks.ids), seeds_of(picture, picture.marks)
     weights = color_weights(picture.rgb, params.edge_scale, params.weight_floor)
+    details = {"symmetry": guide(picture, seeds, weights)} if params.symmetry else {}
     if picture.hidden is not None:
         for plane, beyond in zip(weights, neighbors(picture.hidden), strict=True):
             plane[picture.hidden | beyond] = params.weight_floor
     found = walk(weights, seeds, count, params.tolerance)
-    details = {"solver_rounds": found.rounds, "solver_error": found.error}
+    details["solver"] = {"rounds": found.rounds, "error": found.error}
     return Segmentation(found.groups, count, soft=found.chances, details=details)
 
 
 def _seconds(params: RandomWalkerParams, pixels: int) -> float:
-    return 0.7e-6 * pixels
+    return 0.6e-6 * pixels + 0.12 * params.symmetry
 
 
 METHOD = Method(

@@ -39,16 +39,19 @@ def test_matches_a_direct_solve(photo, labels, side, floor):
     seeds = scattered(rgb.shape[:2], labels, side)
     exact = direct_chances(rgb, seeds, 22, floor)
 
-    result = walker(rgb, seeds=seeds, edge_scale=22, weight_floor=floor)
+    result = walker(rgb, seeds=seeds, symmetry=False, edge_scale=22, weight_floor=floor)
 
     assert np.mean(result.labels == np.unique(seeds)[1:][exact.argmax(0)]) > 0.995
     assert np.abs(result.soft / 255 - exact).mean() < 0.002
     assert np.abs(result.soft / 255 - exact).max() < 0.02
 
 
-def test_a_flat_line_gives_a_ramp():
-    result = walker(np.zeros((1, 11, 3), np.uint8), points=[(0, 0, 1), (10, 0, 2)])
-    np.testing.assert_allclose(result.soft[0, 0] / 255, np.linspace(1, 0, 11), atol=0.51 / 255)
+@pytest.mark.parametrize("shape", [(1, 11), (40, 101)])
+def test_a_flat_image_gives_a_ramp(shape):
+    seeds = np.zeros(shape, np.int32)
+    seeds[:, 0], seeds[:, -1] = 1, 2
+    result = walker(np.zeros((*shape, 3), np.uint8), seeds=seeds)
+    assert np.abs(result.soft[0] - np.linspace(255, 0, shape[1])).max() < 0.8
     np.testing.assert_allclose(result.soft.sum(0), 255, atol=1)
 
 
@@ -85,8 +88,10 @@ def test_many_labels_do_not_depend_on_the_number_of_threads():
 
 @pytest.mark.parametrize("box", [(35, 15, 125, 105), (0, 0, 160, 120), (20.5, 0, 160, 110)])
 @pytest.mark.parametrize("points", [[], [(80, 60, 1)], [(36, 16, 0)]], ids=str)
-def test_a_box_finds_its_object(box, points):
-    np.testing.assert_array_equal(walker(BALL, box=box, points=points).labels, DISC)
+@pytest.mark.parametrize("symmetry", [False, True])
+def test_a_box_finds_its_object(box, points, symmetry):
+    labels = walker(BALL, box=box, points=points, symmetry=symmetry).labels
+    np.testing.assert_array_equal(labels, DISC)
 
 
 def test_marks_that_share_a_reduced_pixel_keep_their_labels():

@@ -1,0 +1,1 @@
+"""Axes of local symmetry, and the regions around them."""
