@@ -110,7 +110,7 @@ def install(app: FastAPI, settings: Settings) -> None:
 
 def _allowed(app: FastAPI, path: str) -> dict[str, str] | None:
     """Starlette's `Allow` names only the first of the routes that share a path."""
-    for template, operations in reversed(app.openapi()["paths"].items()):
+    for template, operations in app.openapi()["paths"].items():
         if compile_path(template)[0].match(path):
             methods = [*operations, "head"] if "get" in operations else operations
             return {"Allow": ", ".join(methods).upper()}

@@ -31,6 +31,7 @@ def test_pages_hold_while_jobs_come_and_go_and_filters_apply(client):
     assert listed(client, status="running") == {"jobs": [], "next_cursor": None}
     assert "status" in refusal(client.get("/v1/jobs?status=done"), 422)
     assert set(client.put("/v1/jobs").headers["allow"].split(", ")) == {"GET", "HEAD", "POST"}
+    assert client.put(f"/v1/jobs/{ids[0]}/cancel").headers["allow"] == "POST"
     assert "cursor" in refusal(client.get("/v1/jobs?cursor=x"), 422)
 
 
