@@ -22,7 +22,7 @@ _BY_MODE: dict[str, dict[str, Any]] = {
         "smoothing": "l0",
         "opening": 1,
         "closing": 1,
-        "color_space": "lab",
+        "color_space": "rgb",
         "roi": (0.25, 0.7, 0.75, 0.8),
     },
 }
