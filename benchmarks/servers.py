@@ -66,6 +66,8 @@ def stage_seconds(response: http.client.HTTPResponse) -> dict[str, float]:
 def segmentd(**settings: object) -> Iterator[tuple[int, int]]:
     """The port and the process id of a `segmentd serve`."""
     port, env = _free_port(), {f"SEGMENTD_{k.upper()}": str(v) for k, v in settings.items()}
+    # `serve` would restart a role that cannot be imported for ever, and the wait would go on too.
+    subprocess.run([sys.executable, "-c", "import segmentd.api.app"], check=True)
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         pid = _start(
