@@ -1,5 +1,6 @@
 """Boosted trees, fitted by LightGBM and stored as the service's own arrays."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -62,7 +63,7 @@ def flatten(trees: list[dict[str, Any]]) -> Trees:
     )
 
 
-def averaged(ensembles: list[Trees]) -> Trees:
+def averaged(ensembles: Sequence[Trees]) -> Trees:
     """One ensemble whose sum is the mean of theirs."""
     starts = np.cumsum([0, *(len(each.lefts) for each in ensembles[:-1])], dtype=np.int32)
     parts = [

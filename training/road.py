@@ -15,7 +15,7 @@ from segmentd.core.road.scene import Array, Scene
 from segmentd.core.road.search import Search
 from segmentd.core.trees import Model, Trees, save_model
 from training import bsds
-from training.boosting import boost
+from training.boosting import averaged, boost
 from training.road_augment import other_views, vary
 from training.road_frames import IGNORED, ROAD, Drive, read_sets, resized_truth
 
@@ -92,7 +92,7 @@ def fit(seen: Sequence[View], others: Sequence[Rgb], seed: int) -> Model:
         cues, belief = search.second_cues(edges[1 - view.half].sum(profile)), search.belief
         doubts = abs(view.targets - belief) + belief * (1 - belief)
         rows.append(_superpixel_rows(view, cues, 0.5 * (0.04 + 2 * doubts).clip(max=1), rng))
-    model = {"first": averaged(*first), "edges": averaged(*edges)}
+    model = {"first": averaged(first), "edges": averaged(edges)}
     model["second"] = _boost(rows, _SECOND_ROUNDS, seed)
 
     roads = [
@@ -108,18 +108,6 @@ def not_roads(data: Path, drives: Sequence[Drive], seed: int) -> list[Rgb]:
     photos = [example.rgb for example in bsds.examples(data)]
     frames = [frame.rgb for drive in drives for frame in drive]
     return list(other_views(photos, frames, np.random.default_rng(seed)))
-
-
-def averaged(one: Trees, other: Trees) -> Trees:
-    offset = len(one.lefts)
-    return Trees(
-        np.concatenate([one.roots, other.roots + offset]),
-        np.concatenate([one.depths, other.depths]),
-        np.concatenate([one.features, other.features]),
-        np.concatenate([one.thresholds, other.thresholds]),
-        np.concatenate([one.lefts, other.lefts + offset]),
-        np.concatenate([one.values, other.values]) / 2,
-    )
 
 
 def _superpixel_rows(view: View, cues: Floats2, chances: Array, rng: Generator) -> Rows:

@@ -48,9 +48,14 @@ def _absorb_specks(result: Segmentation, picture: Picture, min_region: int) -> N
 
 
 def _open_and_close(result: Segmentation, picture: Picture, opening: int, closing: int) -> Labels:
-    """Grey-level morphology on the segments ranked by size, so the larger is always background."""
+    """Grey-level morphology on the segments ranked by size, so the larger is the background.
+
+    An object is never the background, whatever its size.
+    """
     labels = result.labels if picture.hidden is None else fill_hidden(result.labels, picture.hidden)
-    order = np.argsort(-np.bincount(labels.ravel()), kind="stable").astype(np.int32)
+    order = np.argsort(-np.bincount(labels.ravel(), minlength=2), kind="stable").astype(np.int32)
+    if result.has_object and result.count == 2:
+        order.sort()
     ranks: Any = np.argsort(order).astype(np.uint16 if len(order) <= 2**16 else np.float32)
     ranks = ranks.take(labels)
     for operation, radius in (cv2.MORPH_OPEN, opening), (cv2.MORPH_CLOSE, closing):

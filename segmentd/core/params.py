@@ -131,6 +131,7 @@ FEATURES_HELP = "What makes pixels alike: a mix of color or intensity, position,
 BALANCE_HELP = "Even out the axes of a colour space other than `rgb`, and count lightness half."
 SEED_HELP = "The same seed gives the same labels."
 COMPACTNESS_HELP = "Higher gives squarer superpixels; lower follows colour."
+SIGMA_HELP = "Neighbours at distance d weigh exp(-d² / 2 sigma²). From the typical d if left out."
 COLOR_SPACE_HELP = "Where colours are compared. In `hsv`, hue is an angle."
 
 

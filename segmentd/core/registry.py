@@ -6,7 +6,9 @@ from typing import Any
 from segmentd.core.errors import InputError
 from segmentd.core.method import Method
 from segmentd.core.methods import (
+    cutout,
     felzenszwalb,
+    graph_cut,
     hierarchical,
     kmeans,
     mean_shift,
@@ -14,6 +16,7 @@ from segmentd.core.methods import (
     ncut,
     random_walker,
     regions,
+    road,
     slic,
     slic_kmeans,
     superpixels,
@@ -33,7 +36,10 @@ _ALL: list[Method[Any]] = [
     min_cut.METHOD,
     felzenszwalb.METHOD,
     watershed.METHOD,
+    road.METHOD,
     random_walker.METHOD,
+    graph_cut.METHOD,
+    cutout.METHOD,
 ]
 METHODS = {method.name: method for method in _ALL}
 

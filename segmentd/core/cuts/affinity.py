@@ -13,6 +13,7 @@ from segmentd.core.method import Segmentation
 from segmentd.core.params import (
     BALANCE_HELP,
     COLOR_SPACE_HELP,
+    SIGMA_HELP,
     ColorSpace,
     MethodParams,
     MixParams,
@@ -28,11 +29,7 @@ _SIGMA_SHARE = (
 
 
 class AffinityParams(MixParams, MethodParams, frozen=True):
-    sigma: float | None = optional(
-        "Neighbours at distance d weigh exp(-d² / 2 sigma²). From the typical d if left out.",
-        ge=1e-3,
-        le=1e4,
-    )
+    sigma: float | None = optional(SIGMA_HELP, ge=1e-3, le=1e4)
     n_segments: int = Field(
         600, ge=16, le=20_000, description="Number of superpixels that are the graph's nodes."
     )

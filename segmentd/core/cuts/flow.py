@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from segmentd.core.arrays import Bools1, Ints1, Ints2
-from segmentd.core.jit import helper, kernel
+from segmentd.core.jit import helper, parallel_kernel, prange, signed, subroutine
 
 # A node's row of state. Its tree is 1 for the source's, -1 for the sink's, and 0 for neither.
 _TREE, _PARENT, _CHECKED, _DEPTH = range(4)
 _TERMINAL, _ORPHAN = -1, -2  # In place of the arc to a parent.
-_FAR = 2**30
+_FAR, _PARTS = 2**30, 4
 Node = Any  # Mostly unsigned, which spares numba's check for a negative index.
 
 
@@ -46,16 +46,22 @@ def _grow(heads: Ints2, spare: Ints2, state: Ints2, queue: Ints1, node: Node) ->
     tree = state[node, _TREE]
     for arc in range(heads.shape[1]):
         other = np.uint32(heads[node, arc])
-        if state[other, _TREE] == tree or not spare[_feed(heads, node, arc, -tree)]:
+        if state[other, _TREE] == tree:  # It changes parents if that shortens its path.
+            if state[other, _DEPTH] <= state[node, _DEPTH] + 1:
+                continue
+            if state[other, _CHECKED] > state[node, _CHECKED]:
+                continue
+        if not spare[_feed(heads, node, arc, -tree)]:
             continue
-        if state[other, _TREE]:
+        if state[other, _TREE] == -tree:
             return arc
+        if not state[other, _TREE]:
+            _activate(queue, other)
         state[other, _TREE], state[other, _PARENT] = tree, arc ^ 1
         state[other, _CHECKED], state[other, _DEPTH] = (
             state[node, _CHECKED],
             state[node, _DEPTH] + 1,
         )
-        _activate(queue, other)
     return -1
 
 
@@ -117,9 +123,9 @@ def _depth(heads: Ints2, state: Ints2, start: Node, clock: int) -> int:
 def _adopt(
     heads: Ints2, spare: Ints2, state: Ints2, queue: Ints1, orphans: Ints1, count: int, clock: int
 ) -> None:
-    while count:
-        count -= 1
-        node = np.uint32(orphans[count])
+    first, ring = 0, len(orphans) - 1
+    while first < count:
+        node, first = np.uint32(orphans[first & ring]), first + 1
         tree, least = state[node, _TREE], _FAR
         parent = _ORPHAN
         for arc in range(heads.shape[1]):
@@ -142,18 +148,39 @@ def _adopt(
                 if spare[_feed(heads, node, arc, tree)]:
                     _activate(queue, other)
                 if state[other, _PARENT] == arc ^ 1:
-                    state[other, _PARENT], orphans[count], count = _ORPHAN, other, count + 1
+                    state[other, _PARENT], orphans[count & ring] = _ORPHAN, other
+                    count += 1
 
 
-@kernel
+@parallel_kernel
 def source_side(heads: Ints2, spare: Ints2, supply: Ints1) -> Bools1:
     """The smallest source side of a minimum cut. `spare` and `supply` are used up.
 
     Arc a of node n leads to `heads[n, a]`, whose arc a ^ 1 leads back; an absent arc leads to n
     itself, with no capacity. `supply` is the capacity from the source, less that to the sink.
     """
+    # Most flow stays local, so ranges of nodes first pass what they can alone, side by side.
+    for part in prange(_PARTS):
+        low, high = signed(part) * len(heads) // _PARTS, signed(part + 1) * len(heads) // _PARTS
+        own_heads, own_spare = heads[low:high].copy(), spare[low:high].copy()
+        for node in range(high - low):
+            for arc in range(heads.shape[1]):
+                inside = low <= own_heads[node, arc] < high
+                own_heads[node, arc] = own_heads[node, arc] - low if inside else node
+                own_spare[node, arc] *= inside
+                spare[low + node, arc] *= not inside
+        _saturate(own_heads, own_spare, supply[low:high])
+        for node in range(high - low):
+            for arc in range(heads.shape[1]):
+                spare[low + node, arc] += own_spare[node, arc]
+    return _saturate(heads, spare, supply)
+
+
+@subroutine
+def _saturate(heads: Ints2, spare: Ints2, supply: Ints1) -> Bools1:
     count = len(supply)
-    state, orphans = np.empty((count, 4), np.int32), np.empty(count, np.int32)
+    state = np.empty((count, 4), np.int32)
+    orphans = np.empty(2 << int(np.log2(count + 1)), np.int32)  # A ring.
     queue, clock = np.full(count + 1, -1, np.int32), 0
     for node in range(count):
         state[node, _TREE], state[node, _PARENT] = np.sign(supply[node]), _TERMINAL

@@ -16,6 +16,7 @@ _MAX_STEP = 11  # Or the samples of a large photo would miss a twig.
 _ROUNDS = 4
 # Chosen on the training split of BSDS500.
 _SPECK_SIDES = 2.5  # A piece with fewer pixels than this many superpixel sides is a speck.
+_TWIG_SIDES, _PLAIN = 0.4, 16  # Less is enough on a ground that varies this many times less.
 _UNLIKE = 7  # A piece that is nearer to a neighbour in colour belongs to it.
 # Lightness and two chroma axes. Shading changes the first, so it counts less.
 _OPPONENT = np.array([[1, 1, 1], [1, -1, 0], [1, 1, -2]]) * [[1 / 11], [1 / 2], [1 / 4]]
@@ -34,7 +35,7 @@ def _run(picture: Picture, params: SlicKMeansParams) -> Segmentation:
     if picture.hidden is not None:
         labels[picture.hidden] = superpixels
     area = labels.size / min(params.n_segments, labels.size)
-    planes = np.zeros((superpixels + 1, 4), np.float32)
+    planes = np.zeros((superpixels + 1, 5), np.float32)
     samples = _sample(labels, len(planes), colors, min(max(round(area / _SAMPLES), 1), _MAX_STEP))
     _find_planes(*samples, planes[:-1])
     gaps = np.linalg.norm(planes[:, :3] @ np.linalg.inv(_OPPONENT).T, axis=1)
@@ -44,7 +45,9 @@ def _run(picture: Picture, params: SlicKMeansParams) -> Segmentation:
     pieces = Pieces.of(labels, picture.hidden)
     parents = pieces.labels >> 1
     mains = largest_of_each(parents, pieces.sizes) & ~pieces.hidden
-    hosts = pieces.hosts(mains, colors, max(round(_SPECK_SIDES * area**0.5), 3), _UNLIKE)
+    stands_out = _PLAIN * planes[:, 4] < np.abs(planes[:, :3]).sum(1)
+    twigs = stands_out[parents] & (pieces.sizes >= max(_TWIG_SIDES * area**0.5, 3))
+    hosts = pieces.hosts(mains | twigs, colors, max(round(_SPECK_SIDES * area**0.5), 3), _UNLIKE)
     result.count = pieces.paint_numbered(hosts, labels)
     parted = ~pieces.hidden & (parents[hosts] != parents)
     parted |= (hosts == np.arange(len(hosts))) & ~mains & ~pieces.hidden
@@ -91,6 +94,21 @@ def _sum_beyond(
 
 
 @helper
+def _variation(
+    colors: Bytes2, start: int, stop: int, plane: tuple[int, int, int, int],
+    centre: tuple[int, int, int],
+) -> float:  # fmt: skip
+    """The mean distance from `centre` of the colours on this side of a plane."""
+    first, second, third = colors[0, start:stop], colors[1, start:stop], colors[2, start:stop]
+    total = count = 0
+    for i in range(len(first)):
+        within = plane[0] * first[i] + plane[1] * second[i] + plane[2] * third[i] <= plane[3]
+        gap = abs(first[i] - centre[0]) + abs(second[i] - centre[1]) + abs(third[i] - centre[2])
+        total, count = total + within * gap, count + within
+    return total / max(count, 1)
+
+
+@helper
 def _midway(one: tuple[int, int, int], other: tuple[int, int, int]) -> tuple[int, int, int, int]:
     """The plane between two colours, with `other` beyond it."""
     r, g, b = other[0] - one[0], other[1] - one[1], other[2] - one[2]
@@ -110,7 +128,10 @@ def _mean(sums: tuple[int, int, int, int]) -> tuple[int, int, int]:
 
 @parallel_kernel
 def _find_planes(starts: Ints1, colors: Bytes2, planes: Floats2) -> None:
-    """2-means, from the mean and the colour furthest from it. The rarer lies beyond."""
+    """2-means, from the mean and the colour furthest from it.
+
+    A row holds the plane beyond which the rarer colour lies, then the other's variation.
+    """
     for label in prange(len(planes)):
         start, stop = starts[label], starts[label + 1]
         whole = _sum_beyond(colors, start, stop, (0, 0, 0, -1))
@@ -126,9 +147,11 @@ def _find_planes(starts: Ints1, colors: Bytes2, planes: Floats2) -> None:
             rest = whole[0] - part[0], whole[1] - part[1], whole[2] - part[2], whole[3] - part[3]
             if part[3] and rest[3]:
                 near, far = _mean(rest), _mean(part)
-        plane = _midway(near, far) if 2 * part[3] < whole[3] else _midway(far, near)
+        common, rare = (near, far) if 2 * part[3] < whole[3] else (far, near)
+        plane = _midway(common, rare)
         for i in range(4):
             planes[label, i] = plane[i]
+        planes[label, 4] = _variation(colors, start, stop, plane, common)
 
 
 @parallel_kernel

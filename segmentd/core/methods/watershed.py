@@ -1,4 +1,4 @@
-"""scikit-image's compact watershed (Neubert and Protzel 2014), as a baseline."""
+"""scikit-image's watershed from a grid of markers, as a baseline."""
 
 import math
 
@@ -12,22 +12,28 @@ from segmentd.core.picture import Picture
 from segmentd.core.pieces import Pieces
 from segmentd.core.superpixels import grid_points
 
+_STEPS = np.array([[0, 0, 0, 1, -1, 1, 1, -1, -1], [0, 1, -1, 0, 0, 1, -1, 1, -1]])[..., None]
+
 
 class WatershedParams(MethodParams, frozen=True):
     working_pixels = 1_000_000
 
     n_segments: int = Field(400, ge=1, le=100_000, description="Number of superpixels.")
-    compactness: float = Field(10, ge=0, le=1000, description=COMPACTNESS_HELP)
+    compactness: float = Field(0, ge=0, le=1000, description=COMPACTNESS_HELP)
 
 
 def _run(picture: Picture, params: WatershedParams) -> Segmentation:
     from skimage.segmentation import watershed
 
-    markers = np.zeros(picture.shape, np.int32)
-    x, y = grid_points(*picture.shape, min(params.n_segments, markers.size)).round().astype(int).T
+    gradient, markers = filters.gradient(picture.filled().rgb), np.zeros(picture.shape, np.int32)
+    points = grid_points(*picture.shape, min(params.n_segments, markers.size))
+    x, y = np.floor(points + 0.5).astype(int).T
+    side = math.sqrt(markers.size / len(x))
+    if side >= 3 and min(picture.shape) >= 3:  # A marker on an edge would flood both of its sides.
+        around = np.pad(gradient, 1, constant_values=255)[y + 1 + _STEPS[0], x + 1 + _STEPS[1]]
+        y, x = (y, x) + _STEPS[:, around.argmin(0), 0]
     markers[y, x] = np.arange(1, len(x) + 1)
-    pull = params.compactness / math.sqrt(markers.size / len(x))  # Gradient levels for each pixel.
-    found = watershed(filters.gradient(picture.filled().rgb), markers, compactness=pull)
+    found = watershed(gradient, markers, compactness=params.compactness / side)
     labels = np.ascontiguousarray(found, np.int32)
     return Segmentation(labels, Pieces.of(labels, picture.hidden).paint_each(labels), True)
 

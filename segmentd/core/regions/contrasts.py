@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
+import cv2
 import numpy as np
 
+from segmentd.core import simd
 from segmentd.core.arrays import Floats1, Floats2, Ints2
-from segmentd.core.jit import kernel
+from segmentd.core.jit import parallel_kernel, prange
+from segmentd.core.region_graph import half_edges
 from segmentd.core.regions.cues import Cues
 
 Columns = Iterator[Any]  # Each has one value, or one row, for every border.
@@ -23,7 +26,9 @@ def contrasts(cues: Cues) -> Floats2:
     ]
     if "latest" in cues.borders:
         columns += _verdicts(cues)
-    return np.column_stack([np.asarray(column, np.float32) for column in columns])
+    return np.asarray(
+        cv2.transpose(np.vstack([c.T for c in columns], dtype=np.float32)), np.float32
+    )
 
 
 def _color(cues: Cues) -> Columns:
@@ -52,7 +57,7 @@ def _color(cues: Cues) -> Columns:
 def _texture(cues: Cues) -> Columns:
     texture, gradient = cues.regions["texture"], cues.borders["gradient"]
     yield gradient
-    yield gradient / np.average(gradient + 1e-3, 0, cues.lengths)
+    yield gradient / _mean(gradient + 1e-3, cues.lengths)
     energy = texture[:, :8].mean(1)
     yield from _ordered(cues, energy)
     yield from _ordered(cues, texture[:, 8] / (texture[:, 4:8].mean(1) + 0.05))  # Sharpness.
@@ -66,7 +71,7 @@ def _texture(cues: Cues) -> Columns:
 def _perceived(cues: Cues) -> Columns:
     edge, embedding = cues.borders["edge"], cues.regions["embedding"]
     yield edge
-    yield edge[:, 0] / np.average(edge[:, 0] + 1e-3, weights=cues.lengths)
+    yield edge[:, 0] / _mean(edge[:, 0] + 1e-3, cues.lengths)
     yield np.linalg.norm(cues.borders["turn"][:, 1:], axis=1)
     yield np.abs(cues.borders["turn"][:, 0])
     yield from _ordered(cues, cues.regions["busy"][:, 0])
@@ -75,9 +80,7 @@ def _perceived(cues: Cues) -> Columns:
     yield _distance(cues, embedding)
     open_share = (1.01 - cues.borders.get("latest", edge)[:, 0]) ** 4
     yield _distance(cues, diffuse(cues.edges, cues.lengths * open_share, embedding, 4))
-    yield from _ordered(
-        cues, np.linalg.norm(embedding - np.average(embedding, 0, cues.sizes), axis=1)
-    )
+    yield from _ordered(cues, np.linalg.norm(embedding - _mean(embedding, cues.sizes), axis=1))
 
 
 def _likeness(cues: Cues, texture: Floats2, palette: Floats2, textons: Floats2) -> Columns:
@@ -117,7 +120,7 @@ def _surroundings(cues: Cues) -> Columns:
         yield _distance(cues, place)
         yield from _likeness(cues, *others)
     for name in "palette", "textons":  # How unusual each side is in this image.
-        usual = np.sqrt(np.average(regions[name], 0, cues.sizes))
+        usual = np.sqrt(_mean(regions[name], cues.sizes))
         yield from _ordered(cues, (np.sqrt(regions[name]) * usual).sum(1))
 
 
@@ -125,7 +128,7 @@ def _verdicts(cues: Cues) -> Columns:
     """What the earlier models made of this border, and of its regions' other borders."""
     for name in "first", "middle", "latest":
         strength = cues.borders[name][:, 0]
-        typical = np.average(strength, weights=cues.lengths)
+        typical = _mean(strength, cues.lengths)
         yield from (strength, np.full(len(strength), typical), strength - typical)
     total, length = _at_regions(cues, strength * cues.lengths), _at_regions(cues, cues.lengths)
     others = [
@@ -155,25 +158,51 @@ def _light_and_chroma(gap: Floats2) -> tuple[Any, Any]:
     return np.abs(gap[:, 0]), np.sqrt(gap[:, 1] ** 2 + gap[:, 2] ** 2)
 
 
-def _distance(cues: Cues, values: Floats2) -> Any:
-    gap = np.subtract(*_sides(cues, values))
-    return np.sqrt(np.einsum("ij,ij->i", gap, gap))
+def _distance(cues: Cues, values: Floats2) -> Floats1:
+    return _distances(cues.edges, np.ascontiguousarray(values, np.float32))
 
 
-@kernel
+def _mean(values: Floats2, weights: Floats1) -> Any:
+    return np.einsum("i,i...", weights, values) / weights.sum()
+
+
+@parallel_kernel
+def _distances(edges: Ints2, values: Floats2) -> Floats1:
+    found, width = np.empty(len(edges), np.float32), values.shape[1]
+    for i in prange(len(edges)):
+        one, other, squares = np.uint32(edges[i, 0]), np.uint32(edges[i, 1]), simd.splat(0)
+        for column in range(0, width - simd.LANES + 1, simd.LANES):
+            gaps = simd.load(values, (one, column)) - simd.load(values, (other, column))
+            squares += gaps * gaps
+        total = simd.total(squares)
+        for column in range(width - width % simd.LANES, width):
+            total += (values[one, np.uint32(column)] - values[other, np.uint32(column)]) ** 2
+        found[i] = np.sqrt(total)
+    return found
+
+
 def diffuse(edges: Ints2, weights: Floats1, values: Floats2, passes: int) -> Floats2:
     """Each pass replaces a row by the weighted mean of itself and its neighbours."""
+    wide = np.zeros((len(values), simd.padded(values.shape[1])), np.float32)
+    wide[:, : values.shape[1]] = values
+    return _diffuse(edges, weights, wide, passes)[:, : values.shape[1]]
+
+
+@parallel_kernel
+def _diffuse(edges: Ints2, weights: Floats1, values: Floats2, passes: int) -> Floats2:
+    ends = edges.reshape(-1)
+    heads, following = half_edges(ends, len(values))
     totals = np.full(len(values), 1e-6, np.float32)
-    for i in range(len(edges)):
-        totals[edges[i, 0]] += weights[i]
-        totals[edges[i, 1]] += weights[i]
-    for _ in range(passes):
-        blended = values.copy()
-        for i in range(len(edges)):
-            for side in range(2):
-                own, other = np.uint32(edges[i, side]), np.uint32(edges[i, 1 - side])
-                share = np.float32(0.75) * weights[i] / totals[own]
-                for column in range(values.shape[1]):
-                    blended[own, column] += share * (values[other, column] - values[own, column])
-        values = blended
-    return values
+    for half in range(len(ends)):
+        totals[ends[half]] += weights[half >> 1]
+    both = np.empty((2, *values.shape), np.float32)
+    for turn in range(passes):
+        old, new = both[1 - turn % 2] if turn else values, both[turn % 2]
+        for own in prange(len(values)):
+            for column in range(0, values.shape[1], simd.LANES):
+                mine, pull, half = simd.load(old, (own, column)), simd.splat(0), heads[own]
+                while half >= 0:
+                    pull += (simd.load(old, (ends[half ^ 1], column)) - mine) * weights[half >> 1]
+                    half = following[half]
+                simd.store(new, (own, column), mine + pull * (0.75 / totals[own]))
+    return np.asarray(both[1 - passes % 2])

@@ -1,0 +1,63 @@
+"""Our best mask of one object, from clicks, strokes or a box."""
+
+from dataclasses import replace
+from typing import Any
+
+import cv2
+import numpy as np
+
+from segmentd.core.arrays import Floats1
+from segmentd.core.cutout import judge
+from segmentd.core.cutout.hints import Hints, features
+from segmentd.core.cutout.outline import outline
+from segmentd.core.cutout.scene import Scene
+from segmentd.core.method import Method, Segmentation
+from segmentd.core.methods.regions import RegionsParams
+from segmentd.core.params import MethodParams
+from segmentd.core.picture import Arrays, Picture
+from segmentd.core.prepare import reduce
+from segmentd.core.regions.hierarchy import Hierarchy
+from segmentd.core.trees import load_model, sigmoid
+
+
+class CutoutParams(MethodParams, frozen=True):
+    working_pixels = 500_000
+
+
+def _run(picture: Picture, _params: CutoutParams) -> Segmentation:
+    assert picture.marks
+    scene = Scene(**picture.remembered("scene", lambda: _prepare(picture)))
+    gather, spread = scene.blending()
+    hints = features(scene, Hints.of(scene, picture.marks, picture.shape))
+    logits = judge.logits(hints, lambda said: spread @ (gather @ said), load_model("cutout"))
+    chances = sigmoid(logits)
+    size = picture.shape[::-1]
+    mask = outline(picture, picture.marks, cv2.resize(logits.take(scene.labels), size))
+    chance: Any = cv2.resize((255 * chances).round().astype(np.uint8).take(scene.labels), size)
+    # The soft map takes the mask's side wherever the cut has moved the outline.
+    floor = mask.view(np.uint8) << 7
+    chance = np.minimum(np.maximum(chance, floor), floor | 127)
+    details = {"confidence": round(expected_iou(chances, scene.shares), 3)}
+    return Segmentation(
+        mask.astype(np.int32), 2, has_object=True, soft=np.array([~chance, chance]), details=details
+    )
+
+
+def _prepare(picture: Picture) -> Arrays:
+    small = reduce(replace(picture, marks=None, memory=None), RegionsParams())
+    return vars(Scene.of(Hierarchy.of(small, load_model("regions"))))
+
+
+def expected_iou(chances: Floats1, shares: Floats1) -> float:
+    kept = chances > 0.5
+    return float((chances * kept) @ shares / (np.maximum(chances, kept) @ shares + 1e-9))
+
+
+METHOD = Method(
+    "cutout",
+    "Cuts out one object, from a click on it, strokes or a box. More clicks correct it.",
+    CutoutParams,
+    _run,
+    lambda _params, pixels: 0.2 + 0.1e-6 * pixels,
+    prompting="object",
+)
