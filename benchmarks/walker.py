@@ -2,18 +2,23 @@
 
 import io
 import warnings
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
+import httpx
 import numpy as np
 from PIL import Image
 from skimage.segmentation import random_walker
 
+from benchmarks import servers
 from benchmarks.measure import Contender, heading, race, race_heading, row
 from benchmarks.photos import Photo, Photos, read, read_labels
 from segmentd.core.analysis import VIEWS
 from segmentd.core.arrays import Labels, Rgb
 from segmentd.core.marks import OBJECT, Marks
 from segmentd.core.method import Segmentation
+from segmentd.core.outputs.png import encode_png
 from segmentd.core.picture import Picture
 from segmentd.core.pipeline import segment
 from segmentd.core.registry import Config
@@ -24,6 +29,7 @@ from training.symmetry_data import best_f, split
 FULL_SIZE = {"max_side": 10**6}
 SETTINGS = {"symmetry": True}, {"symmetry": False}, {"symmetry": False, "edge_scale": 8}
 Marked = tuple[Rgb, Labels]
+Prepare = Callable[[Photo], Marked]
 
 
 def run(photos: Photos) -> None:
@@ -71,22 +77,44 @@ def _quality(photo: Photo, labels: Labels) -> dict[str, float]:
     return {"iou": iou((labels == OBJECT) & (truth != 128), truth == 255)}
 
 
-def speed(marked: list[Photo], photos: Photos) -> None:
-    calls = {
-        "segmentd": partial(_ours, **FULL_SIZE),
-        "segmentd, `symmetry=false`": partial(_ours, symmetry=False, **FULL_SIZE),
-        **{f"scikit-image `{m}`": partial(_theirs, mode=m) for m in ("cg_mg", "bf", "cg_j")},
-        "segmentd, default size": _ours,
+def _compute_seconds(url: str, prepare: Prepare, fields: dict[str, Any], photo: Photo) -> float:
+    rgb, seeds = prepare(photo)
+    files = {"image": encode_png(rgb), "seeds": encode_png(seeds.astype(np.uint8))}
+    times: list[float] = []
+    while len(times) < 3 and sum(times) < 1:
+        job = httpx.post(url, files=files, data=fields, timeout=120).raise_for_status().json()
+        times.append(job["timings_ms"]["compute"] / 1e3)
+    return float(np.median(times))
+
+
+def _contenders(port: int, prepare: Prepare) -> list[Contender]:
+    url = f"http://127.0.0.1:{port}/v1/segment/random_walker?output=job.json"
+    variants = {
+        "segmentd": FULL_SIZE,
+        "segmentd, `symmetry=false`": FULL_SIZE | {"symmetry": False},
+        "segmentd, default size": {},
     }
-    small, large = (
-        [Contender(name, call, prepare) for name, call in calls.items()]
-        for prepare in (_scribbled, _striped)
-    )
+    ours = [
+        Contender(
+            name, partial(_ours, **each), prepare, partial(_compute_seconds, url, prepare, each)
+        )
+        for name, each in variants.items()
+    ]
+    return ours + [
+        Contender(f"scikit-image `{mode}`", partial(_theirs, mode=mode), prepare)
+        for mode in ("cg_mg", "bf", "cg_j")
+    ]
+
+
+def speed(marked: list[Photo], photos: Photos) -> None:
     race_heading("random_walker at full size, two labels")
-    race("0.22", marked, small[:3], _quality)
-    race("0.22, every ninth", marked[::9], [small[0], *small[2:5]], _quality)
-    race("2", photos.large(2)[:1], [*large[:3], large[5]], lambda *_: {})
-    race("12", photos.large(12)[:1], [large[0], large[5]], lambda *_: {})
+    with servers.segmentd() as (port, _):
+        ours, plain, _, fastest, *slower = _contenders(port, _scribbled)
+        race("0.22", marked, [ours, plain, fastest], _quality)
+        race("0.22, every ninth", marked[::9], [ours, fastest, *slower], _quality)
+        ours, plain, reduced, fastest, *_ = _contenders(port, _striped)
+        race("2", photos.large(2)[:1], [ours, plain, reduced, fastest], lambda *_: {})
+        race("12", photos.large(12)[:1], [ours, reduced], lambda *_: {})
 
 
 def accuracy(marked: list[Photo]) -> None:

@@ -11,6 +11,8 @@ from segmentd.core.walk import color_weights, neighbors, walk
 
 
 class RandomWalkerParams(MethodParams, frozen=True):
+    working_pixels = 500_000
+
     symmetry: bool = Field(
         True, description="Spread marks over their symmetric regions, and refit the weights there."
     )
@@ -25,9 +27,6 @@ class RandomWalkerParams(MethodParams, frozen=True):
     )
     tolerance: float = Field(
         1e-3, ge=1e-7, le=0.01, description="The error that the solver may leave in a probability."
-    )
-    max_side: int | None = Field(
-        800, ge=1, le=10**6, description="Work at no more than this many pixels a side."
     )
 
 
