@@ -82,8 +82,12 @@ class Trials:
             for each in parts:
                 if each not in self._views:
                     self._views[each] = list(road.views(self.drives[each], count, 0))
-            others = road.not_roads(self._data, [self.drives[each] for each in parts], 0)
-            save_model(path, road.fit([v for each in parts for v in self._views[each]], others, 0))
+            drives, seen = (
+                [self.drives[p] for p in parts],
+                [v for p in parts for v in self._views[p]],
+            )
+            trees = road.fit(seen, road.not_roads(self._data, drives, 0), 0)
+            save_model(path, {**trees, **road.fit_network(drives, count, 0)})
         return load_model(str(path.with_suffix("")))
 
     def report(self, title: str, scores: dict[Part, Sequence[float]]) -> None:

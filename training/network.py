@@ -1,6 +1,6 @@
 """Fitting the network of `segmentd/core/regions/network.py` with PyTorch, from random weights."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import cv2
@@ -29,6 +29,18 @@ class Network(nn.Module):
             if level:
                 self.layers[f"up{level - 1}"] = _layer(width, before)
         self.head = nn.Conv2d(WIDTHS[0], 16, 1)
+
+    @classmethod
+    @torch.no_grad()
+    def of(cls, arrays: Mapping[str, np.ndarray]) -> "Network":
+        """The reverse of `arrays`. Its normalisations stay frozen, as mere gains and biases."""
+        network = cls()
+        owners = {name: layer[:2] for name, layer in network.layers.items()}
+        for name, (conv, biased) in (owners | {"head": (network.head, network.head)}).items():
+            kernel = torch.from_numpy(arrays[f"{name}_kernel"])
+            conv.weight.copy_(kernel.unflatten(1, (len(kernel), -1)).permute(3, 2, 0, 1))
+            biased.bias.copy_(torch.from_numpy(arrays[f"{name}_bias"]))
+        return network.to(memory_format=torch.channels_last).eval()
 
     def forward(self, planes: Tensor) -> Tensor:
         skips = []

@@ -17,7 +17,7 @@ from segmentd.core.trees import Model, Trees, save_model
 from training import bsds
 from training.boosting import averaged, boost
 from training.road_augment import other_views, vary
-from training.road_frames import IGNORED, ROAD, Drive, read_sets, resized_truth
+from training.road_frames import IGNORED, ROAD, Drive, Frame, read_sets, resized_truth
 
 _VIEWS, _MOST_VIEWS_OF_A_FRAME = 2700, 32
 _MILD, _MILD_SHARE, _MILD_WEIGHT = 0.3, 0.4, 2.5  # Real frames teach what no imitation does.
@@ -52,24 +52,39 @@ def views_of_each_frame(drives: Sequence[Drive]) -> int:
     return min(max(round(_VIEWS / sum(map(len, drives))), 1), _MOST_VIEWS_OF_A_FRAME)
 
 
-def views(drive: Drive, count: int, seed: int) -> Iterator[View]:
-    """A variant borrows from its own half of the drive alone, so that no frame leaks."""
+def variants(drive: Drive, count: int, seed: int) -> Iterator[tuple[Frame, bool, int]]:
+    """Each with whether it is mild, and its half. It borrows from that alone, so no frame leaks."""
     for half, frames in enumerate([drive[: len(drive) // 2], drive[len(drive) // 2 :]]):
         for frame in frames:
             rng = np.random.default_rng([seed, crc32(frame.name.encode())])
             for number in range(count):
                 mild = number <= _MILD_SHARE * count
-                shown = vary(frame, frames, _MILD if mild else 1, rng) if number else frame
-                clusters = Clusters(scene := Scene.of(shown.rgb))
-                truth = resized_truth(shown.truth, scene.shape)
-                road, known = (
-                    np.bincount(scene.labels.ravel(), mask.ravel())
-                    for mask in (truth == ROAD, truth != IGNORED)
+                yield (
+                    vary(frame, frames, _MILD if mild else 1, rng) if number else frame,
+                    mild,
+                    half,
                 )
-                # IoU counts a pixel for more where the road is small.
-                weight = 0.2 / (0.08 + road.sum() / truth.size) * (_MILD_WEIGHT if mild else 1)
-                cues = Search(clusters).first_cues()
-                yield View(clusters, cues, truth, known, road / known.clip(1), weight, half)
+
+
+def views(drive: Drive, count: int, seed: int) -> Iterator[View]:
+    for shown, mild, half in variants(drive, count, seed):
+        clusters = Clusters(scene := Scene.of(shown.rgb))
+        truth = resized_truth(shown.truth, scene.shape)
+        road, known = (
+            np.bincount(scene.labels.ravel(), mask.ravel())
+            for mask in (truth == ROAD, truth != IGNORED)
+        )
+        # IoU counts a pixel for more where the road is small.
+        weight = 0.2 / (0.08 + road.sum() / truth.size) * (_MILD_WEIGHT if mild else 1)
+        cues = Search(clusters).first_cues()
+        yield View(clusters, cues, truth, known, road / known.clip(1), weight, half)
+
+
+def fit_network(drives: Sequence[Drive], count: int, seed: int) -> Model:
+    from training import road_network
+
+    shown = (frame for drive in drives for frame, _, _ in variants(drive, count, seed))
+    return road_network.fit([road_network.sample(frame) for frame in shown], seed)
 
 
 def fit(seen: Sequence[View], others: Sequence[Rgb], seed: int) -> Model:
@@ -165,7 +180,7 @@ def main() -> None:
         )
     model = fit(seen, not_roads(arguments.data, drives, arguments.seed), arguments.seed)
     arguments.out.parent.mkdir(parents=True, exist_ok=True)
-    save_model(arguments.out, model)
+    save_model(arguments.out, {**model, **fit_network(drives, count, arguments.seed)})
     print(f"{arguments.out}: {len(seen)} views of {len(drives)} drives")
 
 

@@ -84,6 +84,8 @@ class PrepareParams(Params, frozen=True):
         math.inf
     )  # A larger image is reduced, unless `max_side` is set.
 
+    pixel_ceiling: ClassVar[float] = math.inf  # Not even `max_side` lifts this, to bound memory.
+
     scale: float = Field(1, gt=0, le=1, description="Work at this share of the image's size.")
     max_side: int | None = optional(
         "Work at no more than this many pixels a side. If left out, a costly method picks a size.",

@@ -50,6 +50,9 @@ def _run_at_working_size(config: Config, picture: Picture) -> Segmentation:
     if small is not picture:
         result.labels = enlarge(result.labels, small, picture)
         result.details["working_size"] = small.shape[::-1]
+        if config.params.max_side and math.prod(small.shape) > 0.99 * config.params.pixel_ceiling:
+            most = config.params.pixel_ceiling / 1e6
+            result.warnings.append(f"max_side: this method works at no more than {most:g} MP.")
     return result
 
 

@@ -15,6 +15,7 @@ from segmentd.core.picture import Arrays, Picture
 def working_shape(shape: tuple[int, int], params: PrepareParams) -> tuple[int, int]:
     budget = math.sqrt(params.most_pixels() / math.prod(shape))
     scale = min(params.scale, params.max_side / max(shape) if params.max_side else budget)
+    scale = min(scale, math.sqrt(params.pixel_ceiling / math.prod(shape)))
     return max(round(shape[0] * scale), 1), max(round(shape[1] * scale), 1)
 
 

@@ -88,6 +88,15 @@ def test_every_stage_keeps_every_methods_promises(method, stages, transparent):
         assert np.bincount(pieces.ravel())[1:].min() >= stages.get("min_region", 1)
 
 
+def test_a_ceiling_holds_against_max_side_and_says_so(monkeypatch):
+    monkeypatch.setattr(METHODS["regions"].params, "pixel_ceiling", 30_000)
+
+    result = run(CAT, "regions", max_side=451)
+
+    assert result.details["working_size"] == (212, 141)
+    assert "0.03 MP" in result.warnings[0]
+
+
 def test_connected_splits_clusters_into_their_pieces():
     clusters = run(CAT, "kmeans").labels
     assert same_partition(

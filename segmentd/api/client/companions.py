@@ -33,11 +33,11 @@ def find_companions(
     names: Mapping[Path, Path], folder: Path, suffixes: Collection[str]
 ) -> dict[Path, list[Path]]:
     """`names` gives each image's result name, whose subfolder is searched before `folder`."""
-    listing = cache(_Listing)
+    listing, wanted = cache(_Listing), frozenset(suffixes)
     homes = Counter(stem for stem, _ in {(image.stem, image.parent) for image in names})
 
     def search(image: Path, place: Path) -> list[Path]:
-        files, photos = listing(place, suffixes), listing(image.parent, frozenset(IMAGE_SUFFIXES))
+        files, photos = listing(place, wanted), listing(image.parent, frozenset(IMAGE_SUFFIXES))
         if files.folder == photos.folder and not IMAGE_SUFFIXES.isdisjoint(suffixes):
             return files.worded[image.stem]  # Any other name could be a photo's.
         alike = files.worded[image.stem] or files.numbered[image.stem]
@@ -45,7 +45,6 @@ def find_companions(
         unclaimed = [path for path in alike if path.stem not in photos.exact]
         return files.exact[image.name] or files.exact[image.stem] or unclaimed
 
-    suffixes = frozenset(suffixes)
     return {
         image: search(image, folder / name.parent)
         or (search(image, folder) if homes[image.stem] == 1 else [])

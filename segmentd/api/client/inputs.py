@@ -33,7 +33,8 @@ def find_images(
     paths: Sequence[Path], other_folders: Collection[Path], results: Collection[Path]
 ) -> dict[Path, Path]:
     """From each image's path to its place within its PATH. A file that is named is always taken."""
-    avoided, found = {os.path.realpath(folder) for folder in other_folders}, {}
+    avoided = {os.path.realpath(folder) for folder in other_folders}
+    found: dict[Path, tuple[Path, Path]] = {}
     for root in paths:
         if not root.is_dir():
             found.setdefault(located(root), (root, Path(root.name)))
@@ -67,7 +68,7 @@ def result_names(places: Mapping[Path, Path]) -> dict[Path, Path]:
     rivals = defaultdict(list)
     for path, place in places.items():
         rivals[str(place.with_suffix("")).casefold()].append(path)
-    names, taken = {}, set[str]()
+    names, taken = dict[Path, Path](), set[str]()
     for group in sorted(rivals.values(), key=len):  # Images without rivals choose first.
         for naming in _NAMINGS:
             tried = {path: naming(path, places[path]) for path in group}

@@ -12,6 +12,7 @@ _MIN_SHARE = 0.004
 
 class FelzenszwalbParams(MethodParams, frozen=True):
     working_pixels = 500_000
+    pixel_ceiling = 8_000_000
 
     coarseness: float = Field(
         300, gt=0, le=1e6, description="Higher gives larger segments; scikit-image's `scale`."

@@ -22,19 +22,19 @@ from segmentd.core.seeding import seeds_of
 
 # Chosen on objects from the training split of BSDS500.
 _SMALL_PIXELS, _SMALL_SMOOTHNESS = 16_000, 1.5
-_BIN_BITS, _BIN_BLUR, _RAREST = (3, 2, 2), (0.9, 0.6, 0.6), 1e-6  # Of 8-bit L, a and b.
-_BOX_NEARNESS = 0.3  # The seeds inside a box are only a guess.
+_BIN_BITS, _BIN_BLUR, _RAREST = (2, 1, 1), (1.5, 0.8, 0.8), 1e-8  # Of 8-bit L, a and b.
 
 
 class GraphCutParams(MethodParams, frozen=True):
     working_pixels = 500_000
+    pixel_ceiling = 16_000_000
 
     smoothness: float = Field(
         40, ge=0, le=1000, description="The cost of each pixel of outline, beside that of colour."
     )
     sigma: float | None = optional(SIGMA_HELP, ge=1e-3, le=1e4)
     nearness: float = Field(
-        5, ge=0, le=100, description="How much a pixel leans to the label whose marks are nearer."
+        5, ge=0, le=100, description="Without a box: how much a pixel leans to the nearer marks."
     )
     iterations: int = Field(
         4, ge=1, le=20, description="Rounds of fitting the colour models. At 1 they see only marks."
@@ -62,12 +62,13 @@ def _gains(picture: Picture, marks: Marks, sides: Labels, params: GraphCutParams
     """What each pixel gains by taking the second label instead of the first."""
     (colors, bins), (height, width) = _color_bins(picture.rgb), picture.shape
     members = [sides == 0, sides == 1]
-    far = [cv2.distanceTransform((~each).view(np.uint8), cv2.DIST_L2, 3) for each in members]
-    first, second = (np.minimum(each, height + width) + 1 for each in far)
-    lean = params.nearness * (first - second) / (first + second)
+    lean: Any = 0
     if marks.box:  # Whatever the box holds may be the object.
         members[1 - marks.outside] |= sides == FREE
-        lean *= _BOX_NEARNESS
+    else:
+        far = [cv2.distanceTransform((~each).view(np.uint8), cv2.DIST_L2, 3) for each in members]
+        first, second = (np.minimum(each, height + width) + 1 for each in far)
+        lean = params.nearness * (first - second) / (first + second)
     gains: Any = _log_ratios(bins, colors[members[0]], colors[members[1]]).take(colors) + lean
 
     step = max(round((height * width / _SMALL_PIXELS) ** 0.5), 1)

@@ -20,6 +20,7 @@ USUAL_LEVEL = 0.42  # Chosen by cross-validation on the training split of BSDS50
 
 class RegionsParams(MethodParams, frozen=True):
     working_pixels = WORKING_PIXELS
+    pixel_ceiling = 4_000_000
 
     detail: float = Field(0.5, ge=0, le=1, description="Higher gives more and smaller regions.")
     k: Annotated[

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from segmentd.core.arrays import Bytes2, Floats2, Ints1, Labels, Rgb
-from segmentd.core.jit import helper, kernel, parallel_kernel, prange
+from segmentd.core.arrays import Bools1, Bytes2, Bytes3, Floats2, Ints1, Labels, Rgb
+from segmentd.core.jit import helper, kernel, parallel_kernel, prange, signed
 from segmentd.core.method import Method, Segmentation
 from segmentd.core.methods import slic
 from segmentd.core.picture import Picture
@@ -40,12 +40,13 @@ def _run(picture: Picture, params: SlicKMeansParams) -> Segmentation:
     _find_planes(*samples, planes[:-1])
     gaps = np.linalg.norm(planes[:, :3] @ np.linalg.inv(_OPPONENT).T, axis=1)
     planes[gaps <= params.threshold] = 0
+    stands_out = _PLAIN * planes[:, 4] < np.abs(planes[:, :3]).sum(1)
     _split(labels, colors, planes)
+    _bridge(labels, colors, stands_out)
 
     pieces = Pieces.of(labels, picture.hidden)
     parents = pieces.labels >> 1
     mains = largest_of_each(parents, pieces.sizes) & ~pieces.hidden
-    stands_out = _PLAIN * planes[:, 4] < np.abs(planes[:, :3]).sum(1)
     twigs = stands_out[parents] & (pieces.sizes >= max(_TWIG_SIDES * area**0.5, 3))
     hosts = pieces.hosts(mains | twigs, colors, max(round(_SPECK_SIDES * area**0.5), 3), _UNLIKE)
     result.count = pieces.paint_numbered(hosts, labels)
@@ -163,14 +164,25 @@ def _split(labels: Labels, rgb: Rgb, planes: Floats2) -> None:
             label = np.uint32(labels[y, x])
             side = planes[label, 0] * rgb[y, x, 0] + planes[label, 1] * rgb[y, x, 1]
             labels[y, x] = 2 * label + (side + planes[label, 2] * rgb[y, x, 2] > planes[label, 3])
-    # A thin slanting line touches itself only at corners, so one pixel beside each joins it.
+
+
+@parallel_kernel
+def _bridge(labels: Labels, colors: Bytes3, stands_out: Bools1) -> None:
+    """A thin slanting line touches itself only at corners, so one pixel beside each joins it."""
+    height, width = labels.shape
     for first in range(2):
         for pair in prange((height - first) // 2):
-            above, below = labels[2 * pair + first], labels[2 * pair + first + 1]
+            y = 2 * signed(pair) + first
+            above, below = labels[y], labels[y + 1]
             for x in range(width - 1):
-                a, b, c, d = above[x], above[x + 1], below[x], below[x + 1]
-                if (a == d) & (b == c) & (a ^ b == 1):
-                    above[x] = above[x + 1] = a | 1
+                left, right = above[x], above[x + 1]
+                if not (left ^ right) & (left ^ below[x]) & (right ^ below[x + 1]) & 1:
+                    continue
+                on, off = (x, x + 1) if left & 1 else (x + 1, x)
+                if stands_out[above[on] >> 1] and stands_out[below[off] >> 1]:
+                    above[off] = above[on]
+                    for channel in range(3):
+                        colors[y, off, channel] = colors[y, on, channel]
 
 
 METHOD = Method(

@@ -26,6 +26,8 @@ _SWEEPS = 3
 
 
 class SuperpixelsParams(MethodParams, frozen=True):
+    pixel_ceiling = 16_000_000
+
     n_segments: int = Field(400, ge=1, le=100_000, description="Number of superpixels.")
     compactness: float = Field(10, ge=0, le=1000, description=COMPACTNESS_HELP)
 

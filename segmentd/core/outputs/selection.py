@@ -18,11 +18,13 @@ def mask(result: Segmentation, segments: Sequence[int] | None) -> Bytes2:
     known = f"this result's labels go up to {result.count - 1}"
     if segments is None and not (result.has_object or result.count == 2):
         raise InputError(f"segments: say which to keep, as in ?segments=0,2; {known}.")
+    kept = list(segments or [1])
+    if max(kept) >= result.count:
+        raise InputError(f"segments: there is no segment {max(kept)}; {known}.")
+    if len(kept) == 1:  # Several times faster than a table.
+        return np.negative(np.equal(result.labels, kept[0]).view(np.uint8))
     table = np.zeros(result.count, np.uint8)
-    for segment in segments or [1]:
-        if segment >= result.count:
-            raise InputError(f"segments: there is no segment {segment}; {known}.")
-        table[segment] = 255
+    table[kept] = 255
     return table.take(result.labels)
 
 

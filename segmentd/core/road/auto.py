@@ -7,10 +7,11 @@ from segmentd.core.method import Segmentation
 from segmentd.core.params import ColorSpace
 from segmentd.core.picture import Picture
 from segmentd.core.road.clusters import Clusters
+from segmentd.core.road.glance import glance
 from segmentd.core.road.result import road_result
-from segmentd.core.road.scene import Scene
+from segmentd.core.road.scene import Scene, resized
 from segmentd.core.road.search import Search, expected_iou
-from segmentd.core.trees import load_model
+from segmentd.core.trees import load_model, sigmoid
 
 NOT_A_ROAD = (
     "The photo does not look like a road seen from a vehicle, so the mask may mean nothing."
@@ -32,13 +33,16 @@ def find_road(
     likeness *= min(width, height) >= _LEAST_SIDE
     search.conclude(model["second"].sum(cues))
 
+    # The trees and the network err in different places, so their logits are averaged.
+    glanced = resized(glance(picture.filled().rgb[window], model), scene.shape)
+    chances = sigmoid(np.asarray((search.logits() + glanced) / 2, np.float32))
     road = np.zeros(picture.shape, np.uint8)
-    road[window] = cv2.convertScaleAbs(search.probability((height, width)), alpha=255)
+    road[window] = cv2.convertScaleAbs(resized(chances, (height, width)), alpha=255)
     result = road_result(road)
     result.chosen = {"color_space": search.settings.color_space, "k": search.settings.k}
     x, y = search.horizon.x / scene.shape[1], search.horizon.y / scene.shape[0]
     result.details = {
-        "confidence": round(likeness * expected_iou(search.belief), 3),
+        "confidence": round(likeness * expected_iou(chances), 3),
         "road_likeness": round(likeness, 3),
         "clustering": search.settings._asdict(),
         "vanishing_point": [

@@ -15,7 +15,7 @@ from segmentd.core.road.clusters import Clusters, Settings
 from segmentd.core.road.cues import describe, patch_ahead
 from segmentd.core.road.horizon import find_horizon
 from segmentd.core.road.rays import Rays
-from segmentd.core.road.scene import Array, resized, weighted_mean
+from segmentd.core.road.scene import Array, weighted_mean
 
 # The edges' logit is added to the superpixels'. On unseen roads the sum beats either alone.
 _EDGES_IN_FIRST, _EDGES_IN_SECOND = 0.7, 0.4
@@ -76,9 +76,12 @@ class Search:
         within = np.minimum(self._within, most)
         self.belief = _chance(logits + _EDGES_IN_SECOND * within + _GENEROSITY)
 
-    def probability(self, shape: tuple[int, int]) -> Floats2:
+    def logits(self) -> Floats2:
         """The belief for each pixel, without the superpixels' jagged outlines."""
-        return resized(cv2.GaussianBlur(self.belief.take(self.scene.labels), (0, 0), 2.5), shape)
+        chances = cv2.GaussianBlur(self.belief.take(self.scene.labels), (0, 0), 2.5).clip(
+            1e-3, 0.999
+        )
+        return np.asarray(np.log(chances / (1 - chances)), np.float32)
 
 
 def expected_iou(chances: Array) -> float:

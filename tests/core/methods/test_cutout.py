@@ -22,7 +22,7 @@ def pasted(scale=1.0, radii=(110, 70)):
     )
     oval = cv2.ellipse(
         np.zeros(photo.shape[:2], np.uint8),
-        ((250 * scale, 150 * scale), np.multiply(radii, 2 * scale), 0),
+        ((250 * scale, 150 * scale), np.multiply(radii, 2.0 * scale), 0),
         1,
         -1,
     )

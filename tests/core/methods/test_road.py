@@ -41,17 +41,10 @@ def test_auto_finds_a_drawn_road(scene):
     assert 0.5 < result.details["confidence"] <= 1
 
 
-FOOT = pytest.mark.xfail(strict=True, reason="a flat bumper and foot pass for paint and shade")
-
-
-@pytest.mark.parametrize(
-    ("extra", "rows"),
-    [("bonnet", 300), ("car", 200), pytest.param("car", 300, marks=FOOT)],
-    ids=["bonnet", "car above its bumper", "whole car"],
-)
-def test_what_hides_the_road_is_left_out(extra, rows):
+@pytest.mark.parametrize("extra", ["bonnet", "car"])
+def test_what_hides_the_road_is_left_out(extra):
     rgb, road = street(extra=extra)
-    assert run(rgb, "road").labels[:rows][(ROAD & ~road)[:rows]].mean() < 0.15
+    assert run(rgb, "road").labels[ROAD & ~road].mean() < 0.15
 
 
 @pytest.mark.parametrize("extra", ["marks", "shade", "puddle"])

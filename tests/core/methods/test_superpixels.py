@@ -88,7 +88,8 @@ def test_branches_against_the_sky_are_kept(scale, thickness):
 
     def kept(result):
         sizes = np.bincount(result.labels.ravel())
-        is_branch = np.bincount(result.labels.ravel(), branches.ravel()) > sizes / 2
+        # A diagonal line of single pixels needs as many again to be connected.
+        is_branch = np.bincount(result.labels.ravel(), branches.ravel()) > 0.4 * sizes
         return is_branch[result.labels][branches > 0].mean()
 
     result = run(rgb.astype(np.uint8), "slic_kmeans")

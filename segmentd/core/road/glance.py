@@ -1,0 +1,28 @@
+"""A second opinion on each pixel, from the boundary network retrained on whole road scenes."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+
+from segmentd.core.arrays import Floats2, Floats3, Rgb
+from segmentd.core.lab import lab_planes
+from segmentd.core.regions.network import THING, perceive
+from segmentd.core.road.scene import resized
+from segmentd.core.trees import Model
+
+SHAPE = 160, 352  # Every photo is squeezed to this.
+
+
+def squeezed(rgb: Rgb) -> Floats3:
+    """As CIELAB, with lightness scaled to a common mean so that exposure matters little."""
+    planes = lab_planes(np.ascontiguousarray(resized(rgb, SHAPE)))
+    planes *= min(45 / (planes[0, SHAPE[0] // 2 :].mean() + 5), 3)
+    return np.asarray(cv2.merge(list(planes)), np.float32)
+
+
+def glance(rgb: Rgb, model: Model) -> Floats2:
+    """The logit of road, at half of `SHAPE`: the mean over the photo and its mirror image."""
+    lab: Any = squeezed(rgb)
+    plain, mirrored = (perceive(each, model)[..., THING] for each in (lab, cv2.flip(lab, 1)))
+    return np.asarray((plain + mirrored[:, ::-1]) / 2, np.float32)
