@@ -20,6 +20,8 @@ _THREAD_VARIABLES = (
 _TUNING = {
     # Long enough to bridge the gap between two parallel loops, and short enough to share cores.
     "GOMP_SPINCOUNT": "2000",
+    # Idle BLAS threads would spin on the cores that numba's need next, doubling a click's time.
+    "OPENBLAS_THREAD_TIMEOUT": "4",
     # glibc then keeps a small job's memory for the next, instead of faulting it in again.
     "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
