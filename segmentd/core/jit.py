@@ -4,6 +4,7 @@ import fcntl
 import hashlib
 import inspect
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache, cached_property
@@ -38,6 +39,7 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 KERNELS: list["Kernel[..., Any]"] = []
+_ONE_AT_A_TIME = threading.Lock()  # Loading sets numba's cache folder, and stops the job's clock.
 _SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
 _INTERNAL = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
@@ -84,12 +86,12 @@ class Kernel(Generic[P, R]):
         if self._dispatcher is not None:
             return True
         self.folder.mkdir(parents=True, exist_ok=True)
-        with Loading.guard(), (self.folder / "lock").open("w") as lock:
+        with _ONE_AT_A_TIME, Loading.guard(), (self.folder / "lock").open("w") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
             except BlockingIOError:
                 return False
-            self._dispatcher = self._build()
+            self._dispatcher = self._dispatcher or self._build()
             (self.folder / "compiled").touch()
         return True
 

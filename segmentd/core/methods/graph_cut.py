@@ -54,7 +54,13 @@ def _run(picture: Picture, params: GraphCutParams) -> Segmentation:
         sides[picture.hidden] = ABSENT
     sigma = params.sigma or round(typical_step(picture.filled().rgb), 2)
     gains = _gains(picture, marks, sides, params)
-    found = cut_grid(picture.rgb, sides, gains, params.smoothness, sigma)
+    cut = partial(cut_grid, picture.rgb, gains=gains, smoothness=params.smoothness, sigma=sigma)
+    # What was only guessed to be the object in a box is set free, unless it then mostly goes.
+    guessed = np.equal(sides, 1 - marks.outside) & bool(marks.box)
+    guessed[marks.y, marks.x] = False
+    found = cut(np.where(guessed, FREE, sides))
+    if 2 * np.count_nonzero(found[guessed] == marks.outside) > np.count_nonzero(guessed):
+        found = cut(sides)
     return Segmentation(found.astype(np.int32), 2, chosen={"sigma": sigma})
 
 

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from segmentd.core.alongside import alongside
 from segmentd.core.method import Segmentation
 from segmentd.core.params import ColorSpace
 from segmentd.core.picture import Picture
@@ -25,7 +26,9 @@ def find_road(
     left, top, width, height = _visible_box(picture)
     window = np.s_[top : top + height, left : left + width]
     model = load_model("road")
-    scene = Scene.of(picture.filled().rgb[window])
+    rgb = picture.filled().rgb[window]
+    glanced = alongside(lambda: glance(rgb, model))
+    scene = Scene.of(rgb)
     search = Search(Clusters(scene, seed), color_space, k)
     profiles = search.edge_profiles(model["first"].sum(search.first_cues()))
     cues = search.second_cues(model["edges"].sum(profiles))
@@ -34,8 +37,9 @@ def find_road(
     search.conclude(model["second"].sum(cues))
 
     # The trees and the network err in different places, so their logits are averaged.
-    glanced = resized(glance(picture.filled().rgb[window], model), scene.shape)
-    chances = sigmoid(np.asarray((search.logits() + glanced) / 2, np.float32))
+    chances = sigmoid(
+        np.asarray((search.logits() + resized(glanced(), scene.shape)) / 2, np.float32)
+    )
     road = np.zeros(picture.shape, np.uint8)
     road[window] = cv2.convertScaleAbs(resized(chances, (height, width)), alpha=255)
     result = road_result(road)

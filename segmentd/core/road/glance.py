@@ -1,7 +1,5 @@
 """A second opinion on each pixel, from the boundary network retrained on whole road scenes."""
 
-from typing import Any
-
 import cv2
 import numpy as np
 
@@ -22,7 +20,5 @@ def squeezed(rgb: Rgb) -> Floats3:
 
 
 def glance(rgb: Rgb, model: Model) -> Floats2:
-    """The logit of road, at half of `SHAPE`: the mean over the photo and its mirror image."""
-    lab: Any = squeezed(rgb)
-    plain, mirrored = (perceive(each, model)[..., THING] for each in (lab, cv2.flip(lab, 1)))
-    return np.asarray((plain + mirrored[:, ::-1]) / 2, np.float32)
+    """The logit of road, at half of `SHAPE`."""
+    return perceive(squeezed(rgb), model)[..., THING].copy()
