@@ -111,6 +111,7 @@ def test_soft_maps():
     with pytest.raises(InputError, match="no soft map"):
         render(result, "probability.png")
     result.soft = np.array([[[200, 5]], [[55, 250]]], np.uint8)
+    result.soft_labels = [0, 1]
     assert opened(render(result, "probability.png")).tolist() == [[55, 250]]
     assert opened(render(result, "probability.png", label=0)).tolist() == [[200, 5]]
 
