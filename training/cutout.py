@@ -27,7 +27,7 @@ from training.muon import Muon
 from training.regions import FOLDS, drawing, fold_model
 
 _STEPS, _DRAWINGS = 8000, 40
-_BATCH, _LIVE_SESSIONS = 3, 48
+_BATCH, _LIVE_ATTEMPTS = 3, 48
 
 
 @dataclass
@@ -90,7 +90,7 @@ def drawn_targets(model: Model, rng: np.random.Generator) -> list[Target]:
 
 
 @dataclass
-class Session:
+class Attempt:
     """A person who marks an object, and then corrects the result with clicks."""
 
     target: Target
@@ -98,7 +98,7 @@ class Session:
     clicks_left: int
 
     @classmethod
-    def start(cls, target: Target, rng: np.random.Generator) -> "Session":
+    def start(cls, target: Target, rng: np.random.Generator) -> "Attempt":
         mask, kind = (
             target.mask,
             rng.choice(["sparse", "detailed", "box", "clicks"], p=[0.33, 0.15, 0.32, 0.2]),
@@ -160,10 +160,10 @@ class _Blend(torch.autograd.Function):
         return None, torch.from_numpy(gather.T @ (spread.T @ gradient.numpy()))
 
 
-def _features(session: Session) -> Tensor:
-    scene = session.target.scene
+def _features(attempt: Attempt) -> Tensor:
+    scene = attempt.target.scene
     return torch.from_numpy(
-        features(scene, Hints.of(scene, session.marks, session.target.mask.shape))
+        features(scene, Hints.of(scene, attempt.marks, attempt.target.mask.shape))
     )
 
 
@@ -199,22 +199,22 @@ def fit(targets: list[Target], steps: int) -> dict[str, np.ndarray]:
     torch.set_flush_denormal(True)
     rng, chances = np.random.default_rng(0), np.array([target.weight for target in targets])
 
-    def new_session() -> Session:
-        return Session.start(targets[rng.choice(len(targets), p=chances / chances.sum())], rng)
+    def new_attempt() -> Attempt:
+        return Attempt.start(targets[rng.choice(len(targets), p=chances / chances.sum())], rng)
 
-    sessions = [new_session() for _ in range(_LIVE_SESSIONS)]
-    weights = _initial_weights(_features(sessions[0]).shape[1])
+    attempts = [new_attempt() for _ in range(_LIVE_ATTEMPTS)]
+    weights = _initial_weights(_features(attempts[0]).shape[1])
     matrices = [weight for weight in weights.values() if weight.ndim == 2 and weight.shape[1] > 1]
     optimizer, recent = Muon(matrices, weights.values(), 0.02, 0.004), 0.0
     for step in range(steps):
-        for seat in rng.choice(len(sessions), _BATCH, replace=False):
-            session = sessions[seat]
-            blend = partial(_Blend.apply, session.target.scene.blending())
-            logits = judge.logits(_features(session), blend, weights)
-            (loss := _loss(logits, session.target)).backward()
+        for seat in rng.choice(len(attempts), _BATCH, replace=False):
+            attempt = attempts[seat]
+            blend = partial(_Blend.apply, attempt.target.scene.blending())
+            logits = judge.logits(_features(attempt), blend, weights)
+            (loss := _loss(logits, attempt.target)).backward()
             recent += loss.item() / _BATCH / 500
-            if not session.click(logits.detach().numpy() > 0):
-                sessions[seat] = new_session()
+            if not attempt.click(logits.detach().numpy() > 0):
+                attempts[seat] = new_attempt()
         torch.nn.utils.clip_grad_norm_(weights.values(), 3)
         optimizer.step(step, steps)
         if step % 500 == 499:

@@ -36,6 +36,7 @@ class Case:
     fold: int
     growth: Growth
     overlaps: list[Floats2]  # For each truth: the pixels that each region shares with its regions.
+    is_spare: bool = False  # The first two models have borders enough without it.
 
     def targets(self) -> Floats1:
         """For each border, the share of people who put its two regions apart."""
@@ -102,7 +103,12 @@ def all_cases(photos: list[Example], networks: list[Model]) -> list[Case]:
         for i, p in enumerate(photos)
     ]
     drawn = [start(*drawing(rng), i % FOLDS, networks) for i in range(60)]
-    return [case for group in zip(*found, strict=True) for case in group] + drawn
+    groups = [*zip(*found, strict=True), drawn]
+    return [
+        replace(case, is_spare=(number + i) % 2 == 1)
+        for number, group in enumerate(groups)
+        for i, case in enumerate(group)
+    ]
 
 
 def roll(case: Case, number: int, model: Trees | None, rows: list[Any] | None = None) -> Case:
@@ -123,7 +129,9 @@ def fit(cases: list[Case], number: int, earlier: list[Trees] | None) -> list[Tre
     """For each fold, a model that has not seen it. The stages are walked with `earlier` models."""
     rng, parts = np.random.default_rng(number), []
     # The first two models have one stage each, with many borders; the others need a guide.
-    chosen, guides = (cases, earlier) if number > 1 else (cases[::2], None)
+    chosen, guides = (
+        (cases, earlier) if number > 1 else ([c for c in cases if not c.is_spare], None)
+    )
     for case in chosen:
         rows: list[Any] = []
         roll(case, number, guides and guides[case.fold], rows)

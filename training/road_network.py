@@ -14,7 +14,7 @@ from training.muon import Muon
 from training.network import Network
 from training.road_frames import IGNORED, ROAD, Frame
 
-_STEPS, _BATCH = 2000, 4
+_STEPS, _BATCH = 1000, 4
 Sample = tuple[np.ndarray, np.ndarray]
 
 
