@@ -19,8 +19,6 @@ from segmentd.core.prepare import reduce
 from segmentd.core.regions.hierarchy import Hierarchy
 from segmentd.core.trees import load_model, sigmoid
 
-_BOX_BONUS = 0.4  # Objects fill their boxes a little more than the network expects.
-
 
 class CutoutParams(MethodParams, frozen=True):
     working_pixels = 500_000
@@ -32,7 +30,6 @@ def _run(picture: Picture, _params: CutoutParams) -> Segmentation:
     gather, spread = scene.blending()
     hints = features(scene, Hints.of(scene, picture.marks, picture.shape))
     logits = judge.logits(hints, lambda said: spread @ (gather @ said), load_model("cutout"))
-    logits += _BOX_BONUS * bool(picture.marks.box)
     chances = sigmoid(logits)
     size = picture.shape[::-1]
     mask = outline(picture, picture.marks, cv2.resize(logits.take(scene.labels), size))
