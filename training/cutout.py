@@ -26,7 +26,7 @@ from training.bsds import Example, command_line, examples
 from training.muon import Muon
 from training.regions import FOLDS, drawing, fold_model
 
-_STEPS, _DRAWINGS = 11_000, 40
+_STEPS, _DRAWINGS = 8000, 40
 _BATCH, _LIVE_ATTEMPTS = 3, 48
 
 
@@ -101,7 +101,7 @@ class Attempt:
     def start(cls, target: Target, rng: np.random.Generator) -> "Attempt":
         mask, kind = (
             target.mask,
-            rng.choice(["sparse", "detailed", "box", "clicks"], p=[0.27, 0.11, 0.45, 0.17]),
+            rng.choice(["sparse", "detailed", "box", "clicks"], p=[0.33, 0.15, 0.32, 0.2]),
         )
         if kind == "clicks":
             x, y, _ = objects.next_click(

@@ -59,7 +59,6 @@ def features(scene: Scene, hints: Hints) -> Floats2:
         *scene.traits.T,
         *(hints.chosen, hints.refused, hints.outside, depth),
         *(np.full(count, value) for value in _overall(scene, hints)),
-        *_fit_to_box(scene, hints),
         *_paths(scene, sources),
         *_likeness(scene, sources, depth),
         *_regions(scene, hints, on_frame),
@@ -81,27 +80,6 @@ def _depth_in_box(scene: Scene, hints: Hints) -> Any:
     low, high = np.reshape(hints.box, (2, 2))
     x, y = ((scene.places - low) * (high - scene.places) * 4 / (high - low) ** 2).clip(0).T
     return np.sqrt(x * y)
-
-
-def _fit_to_box(scene: Scene, hints: Hints) -> Iterator[Any]:
-    """An object reaches each side of its box, so note which regions do, and how much they fill."""
-    if hints.box is None:
-        yield from np.zeros((2 + 2 * len(scene.regions), len(scene.shares)))
-        return
-    low, high = np.reshape(hints.box, (2, 2))
-    gaps = np.hstack([scene.places - low, high - scene.places])
-    inside, area = scene.shares * (1 - hints.outside), np.prod(high - low)
-    yield np.log(gaps.min(1).clip(0) / 0.02 + 1) / 2
-    yield np.full(len(gaps), np.log(area) / 2)
-    near = (gaps < 0.03 + 0.08 * np.tile(high - low, 2)) & (hints.outside[:, None] < 0.3)
-    sums = _region_sums(scene, [inside, *near.T])
-    yield from np.sqrt(sums[0] / area).take(scene.regions)
-    yield from ((sums[1:] > 0).sum(0) / 2).take(scene.regions)
-
-
-def _region_sums(scene: Scene, columns: list[Any]) -> Any:
-    rows = np.tile(np.column_stack(columns).astype(np.float32), (len(scene.regions), 1))
-    return sum_rows(rows, scene.regions.ravel(), scene.regions.max() + 1).T
 
 
 def _compared(distances: Any, floor: float) -> Iterator[Any]:
@@ -133,7 +111,10 @@ def _likeness(scene: Scene, sources: Any, depth: Any) -> Iterator[Any]:
 def _regions(scene: Scene, hints: Hints, on_frame: Bools1) -> Iterator[Any]:
     """For the region around each superpixel, at each level: its size, and what marks it holds."""
     own = [scene.shares, scene.shares * hints.outside, hints.chosen, hints.refused, on_frame]
-    size, outside, chosen, refused, framed = _region_sums(scene, own)
+    rows = np.tile(np.column_stack(own), (len(scene.regions), 1))
+    size, outside, chosen, refused, framed = sum_rows(
+        rows, scene.regions.ravel(), scene.regions.max() + 1
+    ).T
     for values in (
         np.log(size) / 3 + 1,
         outside / size,

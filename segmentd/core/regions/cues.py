@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 
 from segmentd.core import clustering
-from segmentd.core.alongside import alongside
 from segmentd.core.arrays import Bools1, Bytes2, Floats1, Floats2, Floats3, Ints1, Ints2
 from segmentd.core.points import Points
 from segmentd.core.region_graph import RegionGraph, distinct_pairs, pixel_places, sum_rows
@@ -34,8 +33,7 @@ class Cues:
     def of(cls, graph: RegionGraph, lab: Floats3, seen: Floats3) -> "Cues":
         """`lab` is (H, W, 3), and `seen` is what the network perceives in it."""
         (height, width, _), sizes = lab.shape, graph.sizes.astype(np.float32)
-        textures = alongside(lambda: _textures(graph, lab))
-        place, fine = pixel_places(height, width), _blur(lab, 1)
+        texture, place, fine = _texture(lab), pixel_places(height, width), _blur(lab, 1)
         frame = np.ones((height, width, 1), np.float32)
         frame[1:-1, 1:-1] = 0
         seen = doubled(seen, (height, width))
@@ -45,6 +43,7 @@ class Cues:
         regions = {
             "color": graph.means(lab),
             "square": graph.means(lab * lab),
+            "texture": graph.means(texture),
             "thing": perceived[:, THING : THING + 1].copy(),
             "embedding": perceived[:, EMBEDDING].copy(),
             "busy": graph.means(chance[..., None]),
@@ -53,6 +52,7 @@ class Cues:
             "frame": graph.means(frame),
             "palette": graph.histograms(_codes(lab, (4, 10, 10), PALETTE), PALETTE)
             / sizes[:, None],
+            "textons": graph.histograms(_textons(texture), TEXTONS) / sizes[:, None],
         }
         scales = lab, fine, _blur(fine, 2), _blur(lab, 5)
         borders = {
@@ -64,9 +64,7 @@ class Cues:
             "place": graph.along(place),
             "normal": graph.across(place) * np.array([width, height], np.float32),
         }
-        return cls(
-            graph.edges, sizes, graph.lengths.astype(np.float32), regions | textures(), borders
-        )
+        return cls(graph.edges, sizes, graph.lengths.astype(np.float32), regions, borders)
 
     def are_blank(self) -> Bools1:
         """The borders within one flat colour."""
@@ -115,12 +113,6 @@ def _texture(lab: Floats3) -> Floats3:
     planes.append(cv2.magnitude(a - _blur(a, 2), b - _blur(b, 2)))
     merged = cv2.merge(planes)
     return np.asarray(np.sqrt(np.abs(merged, out=merged), out=merged), np.float32)
-
-
-def _textures(graph: RegionGraph, lab: Floats3) -> Table:
-    texture, sizes = _texture(lab), graph.sizes.astype(np.float32)[:, None]
-    textons = graph.histograms(_textons(texture), TEXTONS) / sizes
-    return {"texture": graph.means(texture), "textons": textons}
 
 
 def _gradients(lab: Floats3) -> Floats3:

@@ -3,7 +3,6 @@
 import cv2
 import numpy as np
 
-from segmentd.core.alongside import alongside
 from segmentd.core.method import Segmentation
 from segmentd.core.params import ColorSpace
 from segmentd.core.picture import Picture
@@ -27,7 +26,6 @@ def find_road(
     window = np.s_[top : top + height, left : left + width]
     model = load_model("road")
     rgb = picture.filled().rgb[window]
-    glanced = alongside(lambda: glance(rgb, model))
     scene = Scene.of(rgb)
     search = Search(Clusters(scene, seed), color_space, k)
     profiles = search.edge_profiles(model["first"].sum(search.first_cues()))
@@ -38,7 +36,7 @@ def find_road(
 
     # The trees and the network err in different places, so their logits are averaged.
     chances = sigmoid(
-        np.asarray((search.logits() + resized(glanced(), scene.shape)) / 2, np.float32)
+        np.asarray((search.logits() + resized(glance(rgb, model), scene.shape)) / 2, np.float32)
     )
     road = np.zeros(picture.shape, np.uint8)
     road[window] = cv2.convertScaleAbs(resized(chances, (height, width)), alpha=255)
