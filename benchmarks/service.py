@@ -16,6 +16,7 @@ from segmentd.core.arrays import Rgb
 from segmentd.core.registry import METHODS
 
 CLIENTS = 8
+_AUTOMATIC = [name for name, method in METHODS.items() if method.prompting in (None, "optional")]
 SLIC = "/v1/segment/slic"
 
 
@@ -56,7 +57,7 @@ def _stages(client: Client, photos: Photos) -> None:
     )
     for size, chosen in photos.at_each_size():
         files = [_jpeg(photo.rgb) for photo in chosen]
-        for method in METHODS:
+        for method in _AUTOMATIC:
             rows = []
             for file in files:
                 start = time.perf_counter()
@@ -81,7 +82,7 @@ def _requests_a_second(port: int, files: list[bytes], each: int) -> float:
 def _memory(rgb: Rgb) -> None:
     heading("Peak memory above an idle worker at 12 MP, B/pixel", "Method", "Photo", "Noise")
     noise = np.random.default_rng(0).integers(256, size=rgb.shape, dtype=np.uint8)
-    cases = [(method, {}) for method in METHODS] + [("kmeans", {"features": "color_position"})]
+    cases = [(method, {}) for method in _AUTOMATIC] + [("kmeans", {"features": "color_position"})]
     for method, fields in cases:
         found = []
         with servers.segmentd(interactive_workers=1) as (port, pid):
