@@ -1,3 +1,5 @@
+import csv
+import io
 import json
 import zipfile
 from statistics import fmean
@@ -153,6 +155,10 @@ def test_seeds_pair_by_stem_and_go_to_the_methods_that_take_them(client, method)
     expected = run(SCENES[0][0], method, seeds=strokes.astype(np.int32)).labels == 1
     np.testing.assert_array_equal(opened(files[f"0_{method}/up.mask.png"]) > 0, expected)
     assert json.loads(files["1_slic_n_segments=9/up.job.json"])["segments"] == 9
+    details = json.loads(files[f"0_{method}/up.job.json"])["details"]
+    text = client.get(response.headers["location"] + "/report.csv").content.decode("utf-8-sig")
+    found = [row["confidence"] for row in csv.DictReader(io.StringIO(text))]
+    assert found == [str(details["confidence"]) if method == "cutout" else "", ""]
 
 
 @pytest.mark.parametrize(

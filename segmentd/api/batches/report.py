@@ -20,7 +20,8 @@ def report(batch: Batch, jobs: Iterable[Job]) -> Iterator[bytes]:
     columns = [
         *("job_id", "image", "config_index", "config", "method"),
         *(f"config.{name}" for name in parameters),  # `compactness` is also a score.
-        *("status", "width", "height", "segments", "time_ms", *scores, "warnings", "error"),
+        *("status", "width", "height", "segments", "time_ms", *scores),
+        *("confidence", "warnings", "error"),
     ]
     text = io.StringIO()
     text.write("\ufeff" + ",".join(columns) + "\r\n")  # Excel needs the mark to read UTF-8.
@@ -34,6 +35,7 @@ def report(batch: Batch, jobs: Iterable[Job]) -> Iterator[bytes]:
             *map(config.get, parameters),
             *(job.status, *(outcome.size or job.size)),
             *map(measures.get, ["segments", "time_ms", *scores]),
+            outcome.details.get("confidence"),
             *(" ".join(outcome.warnings), outcome.error and outcome.error.detail),
         ]
         writer.writerow(map(_cell, row))
