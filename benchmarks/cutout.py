@@ -1,6 +1,5 @@
 """`graph_cut` and `cutout` beside GrabCut. Our times here are those of the whole HTTP request."""
 
-import http.client
 import io
 import json
 import time
@@ -32,37 +31,17 @@ def run(photos: Photos) -> None:
         _sizes(client, photos)
 
 
-class Client:
-    def __init__(self, port: int) -> None:
-        self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=120)
-
-    def send(self, path: str, **fields: object) -> tuple[float, bytes, str]:
-        """The time, the reply and its job. Bytes are sent as files, all else as JSON or text."""
-        body = b""
-        for name, value in fields.items():
-            text = value if isinstance(value, str | bytes) else json.dumps(value)
-            kind = b'; filename="file"' if isinstance(value, bytes) else b""
-            body += b'--edge\r\nContent-Disposition: form-data; name="%s"%s\r\n\r\n' % (
-                name.encode(),
-                kind,
-            )
-            body += (text if isinstance(text, bytes) else text.encode()) + b"\r\n"
-        form = {"Content-Type": "multipart/form-data; boundary=edge"}
-        start = time.perf_counter()
-        self._connection.request(
-            "POST" if fields else "GET", path, body and body + b"--edge--\r\n", form
-        )
-        content = (response := self._connection.getresponse()).read()
-        assert response.status < 300, content
-        return time.perf_counter() - start, content, response.getheader("location", "")
-
+class Client(servers.Client):
     def mask(self, method: str, **fields: object) -> tuple[float, Mask, dict]:
-        seconds, content, job = self.send(f"/v1/segment/{method}?output=mask.png", **fields)
-        details = json.loads(self.send(job)[1])["details"]
-        return seconds, np.array(Image.open(io.BytesIO(content))) > 0, details
+        """The request's time, the mask and the job's details."""
+        texts = {name: json.dumps(fields[name]) for name in ("points", "box") if name in fields}
+        body, start = servers.form(**fields | texts), time.perf_counter()
+        response, content = self.exchange("POST", f"/v1/segment/{method}?output=mask.png", body)
+        seconds, job = time.perf_counter() - start, self.json(response.headers["location"])
+        return seconds, np.array(Image.open(io.BytesIO(content))) > 0, job["details"]
 
     def upload(self, file: bytes) -> str:
-        return json.loads(self.send("/v1/images", image=file)[1])["id"]
+        return self.json("/v1/images", file)["id"]
 
 
 def _beside(path: Path, folder: str) -> Path:

@@ -30,14 +30,14 @@ class Client:
         return response.status
 
     def post(self, path: str, image: bytes, **fields: object) -> http.client.HTTPResponse:
-        return self._exchange("POST", path, _form(image, fields))[0]
+        return self.exchange("POST", path, form(**fields, image=image))[0]
 
     def json(self, path: str, image: bytes | None = None, **fields: object) -> Any:
         """A GET, or with an image a POST."""
-        method, body = ("GET", None) if image is None else ("POST", _form(image, fields))
-        return json.loads(self._exchange(method, path, body)[1])
+        method, body = ("GET", None) if image is None else ("POST", form(**fields, image=image))
+        return json.loads(self.exchange(method, path, body)[1])
 
-    def _exchange(
+    def exchange(
         self, method: str, path: str, body: bytes | None
     ) -> tuple[http.client.HTTPResponse, bytes]:
         if time.monotonic() - self._last_use > 30:  # The server closes idle connections.
@@ -51,10 +51,14 @@ class Client:
         return response, content
 
 
-def _form(image: bytes, fields: dict[str, object]) -> bytes:
-    part = b'--edge\r\nContent-Disposition: form-data; name="%s"%s\r\n\r\n%s\r\n'
-    parts = [part % (name.encode(), b"", str(value).encode()) for name, value in fields.items()]
-    return b"".join([*parts, part % (b"image", b'; filename="photo"', image), b"--edge--\r\n"])
+def form(**fields: object) -> bytes:
+    """Bytes are sent as files, and all else as text."""
+    part, parts = b'--edge\r\nContent-Disposition: form-data; name="%s"%s\r\n\r\n%s\r\n', []
+    for name, value in fields.items():
+        is_file = isinstance(value, bytes)
+        content = value if is_file else str(value).encode()
+        parts.append(part % (name.encode(), b'; filename="photo"' * is_file, content))
+    return b"".join([*parts, b"--edge--\r\n"])
 
 
 def stage_seconds(response: http.client.HTTPResponse) -> dict[str, float]:
