@@ -8,7 +8,7 @@ from benchmarks.photos import Photos
 
 SUITES = (
     *("kmeans", "slic", "clustering", "superpixels", "regions", "walker", "cutout", "road"),
-    *("service", "outputs", "load"),
+    *("wide", "service", "outputs", "load"),
 )
 
 

@@ -27,7 +27,7 @@ from benchmarks.measure import (
 from benchmarks.photos import Photo, Photos, read
 from benchmarks.servers import Client
 from segmentd.core.arrays import Labels, Rgb
-from segmentd.core.l0 import l0_smooth
+from segmentd.core.stages.l0 import l0_smooth
 from tests.plain_l0 import objective, plain_solver
 
 K = 8

@@ -14,7 +14,7 @@ from segmentd.core.metrics.overlap import Overlaps
 from segmentd.core.outputs.catalogue import OUTPUTS, Source
 from segmentd.core.picture import Picture
 from segmentd.core.requests import OutputRequest
-from segmentd.core.superpixels import slic
+from segmentd.core.superpixels.slic import slic
 
 LABELS = 1000
 

@@ -14,13 +14,13 @@ import numpy as np
 from benchmarks.measure import heading, row
 from benchmarks.photos import read
 from segmentd.core.arrays import Mask, Rgb
+from segmentd.core.learned.files import Model, load_model, save_model
 from segmentd.core.method import Segmentation
 from segmentd.core.params import ColorSpace
 from segmentd.core.picture import Arrays, Memory, Picture
 from segmentd.core.pipeline import segment
 from segmentd.core.registry import Config
 from segmentd.core.road import auto
-from segmentd.core.trees import Model, load_model, save_model
 from training import road
 from training.road_frames import IGNORED, ROAD, Drive, Frame, read_sets
 

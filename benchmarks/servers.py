@@ -18,10 +18,12 @@ import psutil
 
 from segmentd.worker.supervisor import redis_command
 
+Reply = tuple[http.client.HTTPResponse, bytes]
+
 
 class Client:
     def __init__(self, port: int) -> None:
-        self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=120)
+        self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=150)
         self._last_use = time.monotonic()
 
     def get(self, path: str) -> int:
@@ -37,18 +39,20 @@ class Client:
         method, body = ("GET", None) if image is None else ("POST", form(**fields, image=image))
         return json.loads(self.exchange(method, path, body)[1])
 
-    def exchange(
-        self, method: str, path: str, body: bytes | None
-    ) -> tuple[http.client.HTTPResponse, bytes]:
+    def exchange(self, method: str, path: str, body: bytes | None) -> Reply:
+        response, content = self.attempt(method, path, body)
+        assert response.status in (200, 201, 202), content
+        return response, content
+
+    def attempt(self, method: str, path: str, body: bytes | None) -> Reply:
         if time.monotonic() - self._last_use > 30:  # The server closes idle connections.
             self._connection.close()
         self._last_use = time.monotonic()
         self._connection.request(
             method, path, body, {"Content-Type": "multipart/form-data; boundary=edge"}
         )
-        content = (response := self._connection.getresponse()).read()
-        assert response.status in (200, 201, 202), content
-        return response, content
+        response = self._connection.getresponse()
+        return response, response.read()
 
 
 def form(**fields: object) -> bytes:

@@ -10,7 +10,7 @@ from benchmarks import servers
 from benchmarks.measure import Contender, ours, race, race_heading, scores
 from benchmarks.photos import Photo, Photos, read_labels
 from segmentd.core.arrays import Labels
-from segmentd.core.boundaries import boundaries
+from segmentd.core.maps.boundaries import boundaries
 from segmentd.core.metrics.overlap import Overlaps
 from segmentd.core.reading.regions import number
 

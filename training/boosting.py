@@ -8,7 +8,7 @@ import lightgbm
 import numpy as np
 from numpy.typing import NDArray
 
-from segmentd.core.trees import Trees
+from segmentd.core.learned.trees import Trees
 
 _DEFAULTS = {
     "objective": "cross_entropy",

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from segmentd.core.arrays import Labels, Rgb
-from segmentd.core.trees import MODELS
+from segmentd.core.learned.files import MODELS
 
 # These are in the GrabCut set too, on which the prompted methods are scored.
 HELD_OUT = {

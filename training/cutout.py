@@ -16,11 +16,11 @@ from segmentd.core.arrays import Labels, Mask, Rgb
 from segmentd.core.cutout import judge
 from segmentd.core.cutout.hints import Hints, features
 from segmentd.core.cutout.scene import VIEWS, Scene
+from segmentd.core.learned.files import Model, read_model, save_model
 from segmentd.core.marks import Marks
 from segmentd.core.picture import Picture
 from segmentd.core.regions.hierarchy import Hierarchy
 from segmentd.core.requests import Box
-from segmentd.core.trees import Model, read_model, save_model
 from training import objects
 from training.bsds import Example, command_line, examples
 from training.muon import Muon

@@ -1,4 +1,4 @@
-"""Fitting the network of `segmentd/core/regions/network.py` with PyTorch, from random weights."""
+"""Fitting the network of `segmentd/core/learned/network.py` with PyTorch, from random weights."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from segmentd.core.lab import lab_planes
-from segmentd.core.regions.network import BOUNDARY, WIDTHS, network_input
+from segmentd.core.learned.network import BOUNDARY, WIDTHS, network_input
+from segmentd.core.pixels.lab import lab_planes
 from training.bsds import Example
 from training.muon import Muon
 from training.objects import thing_share
@@ -107,7 +107,8 @@ def _loss(
     entropy = functional.binary_cross_entropy_with_logits
     loss = 3 * entropy(outputs[:, BOUNDARY], shares[:, BOUNDARY])
     for channel, weight in enumerate(weights, BOUNDARY + 1):
-        loss += weight * entropy(outputs[:, channel], shares[:, channel])
+        wanted = shares[:, channel]
+        loss += weight * entropy(outputs[:, channel], wanted.nan_to_num(), wanted.isfinite())
     points = outputs[:, shares.shape[1] :, ::2, ::2].contiguous()
     side = points.shape[-1]
     for reach in _PAIR_REACHES:
@@ -125,7 +126,10 @@ def fit(
     photos: list[Example], steps: int, seed: int, start: Network | None = None,
     maps: Callable[[Example], np.ndarray] = thing_share, weights: Sequence[float] = (0.15,),
 ) -> Network:  # fmt: skip
-    """The outputs are boundaries, then `maps` (at most four, with `weights`), then an embedding."""
+    """The outputs are boundaries, then `maps` (at most four, with `weights`), then an embedding.
+
+    A photo's map is NaN where nothing is known.
+    """
     torch.manual_seed(seed)
     torch.set_flush_denormal(True)
     rng, things = np.random.default_rng(seed), [maps(photo) for photo in photos]

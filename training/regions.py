@@ -13,14 +13,15 @@ import cv2
 import numpy as np
 
 from segmentd.core.arrays import Floats1, Floats2, Labels, Rgb
+from segmentd.core.learned.files import Model, save_model
+from segmentd.core.learned.network import perceive
+from segmentd.core.learned.trees import Trees
+from segmentd.core.maps.region_graph import RegionGraph, sum_rows
 from segmentd.core.metrics.overlap import Overlaps
 from segmentd.core.picture import Picture
-from segmentd.core.region_graph import RegionGraph, sum_rows
 from segmentd.core.regions.cascade import STAGES, Growth, count_leaves, leaves
 from segmentd.core.regions.contrasts import contrasts
 from segmentd.core.regions.cues import Cues
-from segmentd.core.regions.network import perceive
-from segmentd.core.trees import Model, Trees, save_model
 from training.boosting import averaged, boost
 from training.bsds import Example, command_line, examples
 

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from segmentd.core.regions.network import THING, network_input
+from segmentd.core.learned.files import load_model
+from segmentd.core.learned.network import THING, network_input
 from segmentd.core.road.glance import SHAPE, squeezed
-from segmentd.core.trees import load_model
 from training.muon import Muon
 from training.network import Network
 from training.road_frames import IGNORED, ROAD, Frame

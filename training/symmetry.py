@@ -15,12 +15,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 from segmentd.core.arrays import Floats2, Mask, Rgb
-from segmentd.core.region_graph import sum_rows
+from segmentd.core.learned.files import Model, save_model
+from segmentd.core.maps.region_graph import sum_rows
 from segmentd.core.symmetry import ribbons
 from segmentd.core.symmetry.axes import Axes
 from segmentd.core.symmetry.cues import blurred, resized, slopes, small_shape
 from segmentd.core.symmetry.features import STRIDE, WINDOW, Survey, window_features
-from segmentd.core.trees import Model, save_model
 from training import bsds
 from training.boosting import flatten
 from training.symmetry_data import Marked, best_f, split

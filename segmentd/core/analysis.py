@@ -8,14 +8,15 @@ import numpy as np
 import orjson
 from pydantic import Field
 
-from segmentd.core import choose_k, filters
+from segmentd.core.clusters import choose_k
 from segmentd.core.errors import InputError
-from segmentd.core.features import describe
 from segmentd.core.outputs import sheets
 from segmentd.core.outputs.png import encode_png
 from segmentd.core.params import SMOOTHING_HELP, ClusterParams, PrepareParams, Smoothing
 from segmentd.core.picture import Picture
-from segmentd.core.prepare import reduce, smooth, smoothing_seconds, working_shape
+from segmentd.core.pixels import filters
+from segmentd.core.pixels.features import describe
+from segmentd.core.stages.prepare import reduce, smooth, smoothing_seconds, working_shape
 from segmentd.core.symmetry import view as symmetry
 
 P = TypeVar("P", bound=PrepareParams)

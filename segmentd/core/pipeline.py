@@ -6,15 +6,15 @@ from functools import partial
 import numpy as np
 
 from segmentd.core.arrays import Mask
-from segmentd.core.cleanup import clean
-from segmentd.core.enlarge import enlarge
 from segmentd.core.errors import InputError
-from segmentd.core.focus import focused
 from segmentd.core.marks import Marks
 from segmentd.core.method import Segmentation
 from segmentd.core.picture import Picture
-from segmentd.core.prepare import reduce, smooth, smoothing_seconds, working_shape
 from segmentd.core.registry import Config
+from segmentd.core.stages.cleanup import clean
+from segmentd.core.stages.enlarge import enlarge
+from segmentd.core.stages.focus import focused
+from segmentd.core.stages.prepare import reduce, smooth, smoothing_seconds, working_shape
 
 
 def segment(picture: Picture, config: Config) -> Segmentation:

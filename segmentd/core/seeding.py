@@ -6,7 +6,7 @@ import numpy as np
 from segmentd.core.arrays import Labels, Mask
 from segmentd.core.marks import OBJECT, Marks, Window
 from segmentd.core.picture import Picture
-from segmentd.core.walk import UNMARKED
+from segmentd.core.walker.walk import UNMARKED
 
 _COLOR_BITS = 3
 _SURROUND = 0.15  # Colours are compared with those this far around a box, as a share of its side.

@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from segmentd.core.l0 import l0_smooth
+from segmentd.core.stages.l0 import l0_smooth
 from tests.samples import CAT, CAT_PNG, opened, planted, post, refusal, saved
 
 

@@ -6,8 +6,8 @@ from skimage import measure
 
 from segmentd.core.params import PrepareParams
 from segmentd.core.picture import Picture
-from segmentd.core.prepare import smooth
 from segmentd.core.registry import METHODS
+from segmentd.core.stages.prepare import smooth
 from tests.samples import CAT, PROMPTED, count_pieces, halves, noise, run, run_any, same_partition
 
 DISC = np.hypot(*(np.indices((301, 403)) - 140.0)) < 77.7

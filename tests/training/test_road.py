@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from segmentd.core.errors import InputError
+from segmentd.core.learned.files import load_model
 from segmentd.core.road import auto
-from segmentd.core.trees import load_model
 from tests.samples import run, saved
 from tests.streets import iou, street
 from training import road

@@ -10,8 +10,8 @@ import numpy as np
 from segmentd.core.arrays import Bools1, Floats1, Floats2, Floats3, Ints1, Ints2, Mask
 from segmentd.core.cutout.scene import Scene
 from segmentd.core.jit import parallel_kernel, prange, signed, subroutine
+from segmentd.core.maps.region_graph import half_edges, sum_rows
 from segmentd.core.marks import Marks
-from segmentd.core.region_graph import half_edges, sum_rows
 from segmentd.core.regions.cues import PALETTE
 
 _MOST_COMPARED = 96

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from segmentd.core import clustering
 from segmentd.core.arrays import Floats1, Floats2, Ints1, Ints2, Labels
-from segmentd.core.points import Points
+from segmentd.core.clusters import clustering
+from segmentd.core.clusters.points import Points
 from segmentd.core.regions.hierarchy import Hierarchy
 
 LEVELS = 0.06, 0.13, 0.25, 0.42, 0.62  # Heights at which the merge tree's regions are taken.

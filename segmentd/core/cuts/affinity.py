@@ -6,9 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from segmentd.core.arrays import Ints1
-from segmentd.core.atoms import Atoms
 from segmentd.core.cuts.graph import Graph
-from segmentd.core.features import balance_weights, count_axes, describe
 from segmentd.core.method import Segmentation
 from segmentd.core.params import (
     BALANCE_HELP,
@@ -20,6 +18,8 @@ from segmentd.core.params import (
     optional,
 )
 from segmentd.core.picture import Picture
+from segmentd.core.pixels.features import balance_weights, count_axes, describe
+from segmentd.core.superpixels.atoms import Atoms
 
 MAX_PARTS = 256
 _FLOOR = 1e-6  # Without it, weights underflow and the graph falls apart.

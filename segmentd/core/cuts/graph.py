@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from segmentd.core.arrays import Bools1, Doubles1, Ints1, Ints2
-from segmentd.core.merge_tree import groups_after
-from segmentd.core.region_graph import distinct_pairs
+from segmentd.core.maps.merge_tree import groups_after
+from segmentd.core.maps.region_graph import distinct_pairs
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 from segmentd.core.arrays import Bools1, Doubles1, Ints1, Ints2
 from segmentd.core.cuts.graph import Graph
 from segmentd.core.jit import kernel, signed
-from segmentd.core.region_graph import half_edges
+from segmentd.core.maps.region_graph import half_edges
 
 
 def minimum_cut(graph: Graph) -> tuple[float, Bools1]:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from segmentd.core import clustering
 from segmentd.core.arrays import Bools1, Doubles1, Doubles2, Ints1
+from segmentd.core.clusters import clustering
+from segmentd.core.clusters.points import Points
 from segmentd.core.cuts.graph import Graph
-from segmentd.core.points import Points
 
 _DENSE_NODES = 100
 _SHIFT = -1e-10  # Just below the smallest eigenvalue, 0, so that the matrix can be factorised.

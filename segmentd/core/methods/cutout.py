@@ -11,13 +11,14 @@ from segmentd.core.cutout import judge
 from segmentd.core.cutout.hints import Hints, features
 from segmentd.core.cutout.outline import outline
 from segmentd.core.cutout.scene import Scene
+from segmentd.core.learned.files import load_model
+from segmentd.core.learned.trees import sigmoid
 from segmentd.core.method import Method, Segmentation
 from segmentd.core.methods.regions import RegionsParams
 from segmentd.core.params import MethodParams
 from segmentd.core.picture import Arrays, Picture
-from segmentd.core.prepare import reduce
 from segmentd.core.regions.hierarchy import Hierarchy
-from segmentd.core.trees import load_model, sigmoid
+from segmentd.core.stages.prepare import reduce
 
 
 class CutoutParams(MethodParams, frozen=True):

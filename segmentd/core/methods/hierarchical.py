@@ -5,10 +5,8 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from segmentd.core import choose_k
-from segmentd.core.atoms import BINS, FEW_PIXELS, Atoms
-from segmentd.core.features import balance_weights, count_axes, describe
-from segmentd.core.merge_tree import Linkage, MergeTree
+from segmentd.core.clusters import choose_k
+from segmentd.core.maps.merge_tree import Linkage, MergeTree
 from segmentd.core.method import Method, Segmentation
 from segmentd.core.params import (
     BALANCE_HELP,
@@ -19,6 +17,8 @@ from segmentd.core.params import (
     count_or_auto,
 )
 from segmentd.core.picture import Picture
+from segmentd.core.pixels.features import balance_weights, count_axes, describe
+from segmentd.core.superpixels.atoms import BINS, FEW_PIXELS, Atoms
 
 
 class HierarchicalParams(ClusterParams, MethodParams, frozen=True):

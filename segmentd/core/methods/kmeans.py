@@ -5,16 +5,16 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from segmentd.core import choose_k, clustering
 from segmentd.core.arrays import Floats2
-from segmentd.core.atoms import Atoms
+from segmentd.core.clusters import choose_k, clustering
+from segmentd.core.clusters.points import Points
 from segmentd.core.errors import InputError
-from segmentd.core.features import count_axes, describe
 from segmentd.core.marks import Marks
 from segmentd.core.method import Method, Segmentation
 from segmentd.core.params import ClusterParams, MethodParams, count_or_auto
 from segmentd.core.picture import Picture
-from segmentd.core.points import Points
+from segmentd.core.pixels.features import count_axes, describe
+from segmentd.core.superpixels.atoms import Atoms
 
 _DEFAULT_K, _MAX_K = 8, 1024
 

@@ -6,11 +6,9 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from segmentd.core.atoms import BINS, Atoms
-from segmentd.core.features import balance_weights, count_axes, measure
-from segmentd.core.merge_tree import MergeTree
+from segmentd.core.clusters.modes import climb
+from segmentd.core.maps.merge_tree import MergeTree
 from segmentd.core.method import Method, Segmentation
-from segmentd.core.modes import climb
 from segmentd.core.params import (
     BALANCE_HELP,
     COLOR_SPACE_HELP,
@@ -22,6 +20,8 @@ from segmentd.core.params import (
     optional,
 )
 from segmentd.core.picture import Picture
+from segmentd.core.pixels.features import balance_weights, count_axes, measure
+from segmentd.core.superpixels.atoms import BINS, Atoms
 
 # Chosen on the training split of BSDS500.
 _SPATIAL_SHARE = 0.1  # Of the side of a square as large as the image.

@@ -2,13 +2,13 @@
 
 from pydantic import Field
 
-from segmentd.core import choose_k
-from segmentd.core.atoms import count_superpixels
+from segmentd.core.clusters import choose_k
 from segmentd.core.cuts.affinity import MAX_PARTS, Affinity, AffinityParams, graph_seconds
 from segmentd.core.cuts.graph import split
 from segmentd.core.cuts.minimum import minimum_cut
 from segmentd.core.method import Method, Segmentation
 from segmentd.core.picture import Picture
+from segmentd.core.superpixels.atoms import count_superpixels
 
 
 class MinCutParams(AffinityParams, frozen=True):

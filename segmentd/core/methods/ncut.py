@@ -5,14 +5,14 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from segmentd.core import choose_k
-from segmentd.core.atoms import count_superpixels
+from segmentd.core.clusters import choose_k
 from segmentd.core.cuts import normalized
 from segmentd.core.cuts.affinity import MAX_PARTS, Affinity, AffinityParams, graph_seconds
 from segmentd.core.cuts.graph import split
 from segmentd.core.method import Method, Segmentation
 from segmentd.core.params import SEED_HELP, count_or_auto
 from segmentd.core.picture import Picture
+from segmentd.core.superpixels.atoms import count_superpixels
 
 _MOST_AUTOMATIC = 32
 

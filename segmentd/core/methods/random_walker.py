@@ -7,7 +7,7 @@ from segmentd.core.params import MethodParams
 from segmentd.core.picture import Picture
 from segmentd.core.seeding import seeds_of
 from segmentd.core.symmetry.guidance import guide
-from segmentd.core.walk import color_weights, neighbors, walk
+from segmentd.core.walker.walk import color_weights, neighbors, walk
 
 
 class RandomWalkerParams(MethodParams, frozen=True):

@@ -5,14 +5,14 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from segmentd.core import choose_k
 from segmentd.core.arrays import Bytes3
+from segmentd.core.clusters import choose_k
+from segmentd.core.learned.files import load_model
 from segmentd.core.method import Method, Segmentation
 from segmentd.core.params import MethodParams, count_or_auto
 from segmentd.core.picture import Picture
 from segmentd.core.regions.cascade import WORKING_PIXELS
 from segmentd.core.regions.hierarchy import Hierarchy
-from segmentd.core.trees import load_model
 
 _MAX_K = 2000
 USUAL_LEVEL = 0.42  # Chosen by cross-validation on the training split of BSDS500.

@@ -1,9 +1,9 @@
 """The road in a photo taken from a vehicle."""
 
-from segmentd.core import choose_k
-from segmentd.core.features import count_axes
+from segmentd.core.clusters import choose_k
 from segmentd.core.method import Method, Segmentation
 from segmentd.core.picture import Picture
+from segmentd.core.pixels.features import count_axes
 from segmentd.core.road.auto import find_road
 from segmentd.core.road.manual import take_clusters
 from segmentd.core.road.params import RoadParams

@@ -7,7 +7,7 @@ from pydantic import Field
 from segmentd.core.method import Method, Segmentation
 from segmentd.core.params import COMPACTNESS_HELP, MethodParams, optional
 from segmentd.core.picture import Picture
-from segmentd.core.superpixels import LARGE_CELL, slic
+from segmentd.core.superpixels.slic import LARGE_CELL, slic
 
 
 class SlicParams(MethodParams, frozen=True):

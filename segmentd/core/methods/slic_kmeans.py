@@ -6,10 +6,10 @@ from pydantic import Field
 
 from segmentd.core.arrays import Bools1, Bytes2, Bytes3, Floats2, Ints1, Labels, Rgb
 from segmentd.core.jit import helper, kernel, parallel_kernel, prange, signed
+from segmentd.core.maps.pieces import Pieces, largest_of_each
 from segmentd.core.method import Method, Segmentation
 from segmentd.core.methods import slic
 from segmentd.core.picture import Picture
-from segmentd.core.pieces import Pieces, largest_of_each
 
 _SAMPLES = 128  # For each superpixel, on average.
 _MAX_STEP = 11  # Or the samples of a large photo would miss a twig.

@@ -6,18 +6,19 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from segmentd.core.lab import lab_planes
-from segmentd.core.merge_tree import MergeTree
+from segmentd.core.learned.files import load_model
+from segmentd.core.learned.network import BOUNDARY, doubled, perceive
+from segmentd.core.learned.trees import sigmoid
+from segmentd.core.maps.merge_tree import MergeTree
+from segmentd.core.maps.region_graph import RegionGraph, pixel_places
 from segmentd.core.method import Method, Segmentation
 from segmentd.core.methods.slic import warn_of_too_many
 from segmentd.core.params import COMPACTNESS_HELP, MethodParams
 from segmentd.core.picture import Picture
-from segmentd.core.region_graph import RegionGraph, pixel_places
+from segmentd.core.pixels.lab import lab_planes
 from segmentd.core.regions.cascade import WORKING_PIXELS
-from segmentd.core.regions.network import BOUNDARY, doubled, perceive
-from segmentd.core.relax import relax
-from segmentd.core.superpixels import slic
-from segmentd.core.trees import load_model, sigmoid
+from segmentd.core.superpixels.relax import relax
+from segmentd.core.superpixels.slic import slic
 
 _PIXELS_EACH, _MOST_PIXELS = 400, 4_000_000
 # Chosen on the training split of BSDS500.

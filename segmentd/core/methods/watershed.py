@@ -5,12 +5,12 @@ import math
 import numpy as np
 from pydantic import Field
 
-from segmentd.core import filters
+from segmentd.core.maps.pieces import Pieces
 from segmentd.core.method import Method, Segmentation
 from segmentd.core.params import COMPACTNESS_HELP, MethodParams
 from segmentd.core.picture import Picture
-from segmentd.core.pieces import Pieces
-from segmentd.core.superpixels import grid_points
+from segmentd.core.pixels import filters
+from segmentd.core.superpixels.slic import grid_points
 
 _STEPS = np.array([[0, 0, 0, 1, -1, 1, 1, -1, -1], [0, 1, -1, 0, 0, 1, -1, 1, -1]])[..., None]
 

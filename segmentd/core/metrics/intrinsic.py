@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from segmentd.core.arrays import Labels, Longs2, Rgb
-from segmentd.core.colors import color_sums
 from segmentd.core.jit import kernel
+from segmentd.core.maps.colors import color_sums
 
 
 def compactness(labels: Labels, count: int) -> float:

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from segmentd.core.arrays import Labels, Mask
-from segmentd.core.boundaries import boundaries
+from segmentd.core.maps.boundaries import boundaries
 from segmentd.core.metrics.overlap import ratio
 
 

@@ -6,9 +6,9 @@ import orjson
 
 from segmentd.core.arrays import Bytes1, Ints1, Longs1, Longs2
 from segmentd.core.jit import helper, kernel
+from segmentd.core.maps.runs import Runs
 from segmentd.core.method import Segmentation
 from segmentd.core.outputs.segment_table import Shapes
-from segmentd.core.runs import Runs
 
 
 def coco_json(result: Segmentation) -> bytes:

@@ -7,10 +7,10 @@ import numpy as np
 import orjson
 
 from segmentd.core.errors import InputError
+from segmentd.core.maps.runs import Runs
 from segmentd.core.method import Segmentation
+from segmentd.core.outputs.palette import PALETTE
 from segmentd.core.outputs.png import encode_png
-from segmentd.core.palette import PALETTE
-from segmentd.core.runs import Runs
 
 MAX_PNG_LABELS, MAX_RGB_LABELS = 2**16, 2**24
 

@@ -7,8 +7,8 @@ import orjson
 
 from segmentd.core.arrays import Ints1, Ints2, Labels, Mask
 from segmentd.core.jit import helper, kernel
+from segmentd.core.maps.pieces import Pieces
 from segmentd.core.method import Segmentation
-from segmentd.core.pieces import Pieces
 
 
 def polygons_geojson(result: Segmentation) -> bytes:

@@ -6,10 +6,10 @@ import numpy as np
 import orjson
 
 from segmentd.core.arrays import Ints1, Longs1, Longs2, Rgb
-from segmentd.core.colors import color_sums, mean_colors
 from segmentd.core.jit import kernel
+from segmentd.core.maps.colors import color_sums, mean_colors
+from segmentd.core.maps.runs import Runs
 from segmentd.core.method import Segmentation
-from segmentd.core.runs import Runs
 
 
 @dataclass(frozen=True)

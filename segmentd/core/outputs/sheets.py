@@ -4,8 +4,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from segmentd.core.arrays import Rgb
-from segmentd.core.choose_k import KCurve
-from segmentd.core.spaces import SPACES, convert
+from segmentd.core.clusters.choose_k import KCurve
+from segmentd.core.pixels.spaces import SPACES, convert
 
 _INK, _LINE, _ACCENT, _GRID = "#222222", "#1f5fbf", "#d9480f", "#dddddd"
 _CAPTION, _GAP, _MIN_CELL = 24, 6, 170

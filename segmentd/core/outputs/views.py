@@ -3,8 +3,8 @@
 import numpy as np
 
 from segmentd.core.arrays import Bytes2, Bytes3, Labels, Rgb
-from segmentd.core.colors import color_sums, mean_colors
 from segmentd.core.jit import parallel_kernel, prange, signed
+from segmentd.core.maps.colors import color_sums, mean_colors
 from segmentd.core.method import Segmentation
 
 _LINE_COLOR = (255, 230, 0)

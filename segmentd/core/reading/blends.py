@@ -12,9 +12,9 @@ import cv2
 import numpy as np
 
 from segmentd.core.arrays import Bools1, Longs1, Longs2
-from segmentd.core.boundaries import boundaries
 from segmentd.core.errors import InputError
-from segmentd.core.pieces import Pieces
+from segmentd.core.maps.boundaries import boundaries
+from segmentd.core.maps.pieces import Pieces
 from segmentd.core.reading.regions import Regions
 
 _SOLID_INTERIOR = 0.3  # A solid colour has this share of its pixels away from any boundary.

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from segmentd.core.arrays import Bytes2, Mask
 from segmentd.core.errors import InputError
-from segmentd.core.palette import PALETTE
+from segmentd.core.outputs.palette import PALETTE
 from segmentd.core.reading.blends import without_blends
 from segmentd.core.reading.header import Header, blaming_the_file, check_size, read_header
 from segmentd.core.reading.raster import Raster, read_raster

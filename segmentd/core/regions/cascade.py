@@ -10,15 +10,15 @@ import cv2
 import numpy as np
 
 from segmentd.core.arrays import Floats1, Floats3, Ints1, Ints2
-from segmentd.core.lab import lab_planes
-from segmentd.core.merge_tree import MergeTree
+from segmentd.core.learned.files import Model
+from segmentd.core.maps.merge_tree import MergeTree
+from segmentd.core.maps.region_graph import RegionGraph
 from segmentd.core.picture import Picture
-from segmentd.core.region_graph import RegionGraph
+from segmentd.core.pixels.lab import lab_planes
 from segmentd.core.regions.contrasts import contrasts
 from segmentd.core.regions.cues import Cues
-from segmentd.core.relax import relax
-from segmentd.core.superpixels import slic
-from segmentd.core.trees import Model
+from segmentd.core.superpixels.relax import relax
+from segmentd.core.superpixels.slic import slic
 
 _CELL, _FEWEST_LEAVES = 64, 256  # A leaf's pixels, as the models saw them.
 WORKING_PIXELS = 160_000

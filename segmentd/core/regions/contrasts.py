@@ -9,7 +9,7 @@ import numpy as np
 from segmentd.core import simd
 from segmentd.core.arrays import Floats1, Floats2, Ints2
 from segmentd.core.jit import parallel_kernel, prange
-from segmentd.core.region_graph import half_edges
+from segmentd.core.maps.region_graph import half_edges
 from segmentd.core.regions.cues import Cues
 
 Columns = Iterator[Any]  # Each has one value, or one row, for every border.

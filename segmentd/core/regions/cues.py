@@ -6,12 +6,12 @@ from typing import Any
 import cv2
 import numpy as np
 
-from segmentd.core import clustering
 from segmentd.core.arrays import Bools1, Bytes2, Floats1, Floats2, Floats3, Ints1, Ints2
-from segmentd.core.points import Points
-from segmentd.core.region_graph import RegionGraph, distinct_pairs, pixel_places, sum_rows
-from segmentd.core.regions.network import BOUNDARY, EMBEDDING, THING, doubled
-from segmentd.core.trees import sigmoid
+from segmentd.core.clusters import clustering
+from segmentd.core.clusters.points import Points
+from segmentd.core.learned.network import BOUNDARY, EMBEDDING, THING, doubled
+from segmentd.core.learned.trees import sigmoid
+from segmentd.core.maps.region_graph import RegionGraph, distinct_pairs, pixel_places, sum_rows
 
 Table = dict[str, Floats2]
 PALETTE, TEXTONS = 48, 32

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from segmentd.core.merge_tree import MergeTree
+from segmentd.core.learned.files import Model
+from segmentd.core.learned.network import perceive
+from segmentd.core.maps.merge_tree import MergeTree
+from segmentd.core.maps.region_graph import RegionGraph
 from segmentd.core.picture import Picture
-from segmentd.core.region_graph import RegionGraph
 from segmentd.core.regions.cascade import count_leaves, grow, leaves
 from segmentd.core.regions.cues import Cues
-from segmentd.core.regions.network import perceive
-from segmentd.core.trees import Model
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from segmentd.core.learned.files import load_model
+from segmentd.core.learned.trees import sigmoid
 from segmentd.core.method import Segmentation
 from segmentd.core.params import ColorSpace
 from segmentd.core.picture import Picture
@@ -11,7 +13,6 @@ from segmentd.core.road.glance import glance
 from segmentd.core.road.result import road_result
 from segmentd.core.road.scene import Scene, resized
 from segmentd.core.road.search import Search, expected_iou
-from segmentd.core.trees import load_model, sigmoid
 
 NOT_A_ROAD = (
     "The photo does not look like a road seen from a vehicle, so the mask may mean nothing."

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segmentd.core import clustering
 from segmentd.core.arrays import Floats1, Ints1, Rgb
-from segmentd.core.features import measure
+from segmentd.core.clusters import clustering
 from segmentd.core.params import ColorSpace, PrepareParams, Smoothing
 from segmentd.core.picture import Picture
-from segmentd.core.prepare import smooth
+from segmentd.core.pixels.features import measure
 from segmentd.core.road.scene import Scene
+from segmentd.core.stages.prepare import smooth
 
 _SPACES: tuple[ColorSpace, ...] = "lab", "rgb", "hsv", "ycbcr"
 _SMOOTHINGS: tuple[Smoothing, ...] = "none", "median", "l0"

@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 
 from segmentd.core.arrays import Floats2, Floats3, Rgb
-from segmentd.core.lab import lab_planes
-from segmentd.core.regions.network import THING, perceive
+from segmentd.core.learned.files import Model
+from segmentd.core.learned.network import THING, perceive
+from segmentd.core.pixels.lab import lab_planes
 from segmentd.core.road.scene import resized
-from segmentd.core.trees import Model
 
 SHAPE = 160, 352  # Every photo is squeezed to this.
 

@@ -5,12 +5,12 @@ import math
 import cv2
 import numpy as np
 
-from segmentd.core import choose_k, clustering
 from segmentd.core.arrays import Mask
-from segmentd.core.features import describe
+from segmentd.core.clusters import choose_k, clustering
+from segmentd.core.maps.pieces import Pieces
 from segmentd.core.method import Segmentation
 from segmentd.core.picture import Picture
-from segmentd.core.pieces import Pieces
+from segmentd.core.pixels.features import describe
 from segmentd.core.road.params import RoadParams
 from segmentd.core.road.result import road_result
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmentd.core.arrays import Floats1, Floats2, Floats3, Ints2, Labels, Rgb
+from segmentd.core.maps.region_graph import RegionGraph
 from segmentd.core.picture import Picture
-from segmentd.core.region_graph import RegionGraph
-from segmentd.core.superpixels import slic
+from segmentd.core.superpixels.slic import slic
 
 Array = NDArray[Any]
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmentd.core.arrays import Floats2, Floats3, Labels, Rgb
-from segmentd.core.lab import lab_planes
-from segmentd.core.regions.network import perceive
-from segmentd.core.trees import Model
+from segmentd.core.learned.files import Model
+from segmentd.core.learned.network import perceive
+from segmentd.core.pixels.lab import lab_planes
 
 PIXELS = 240 * 160  # Half the side of the training photos.
 CHANNELS, BINS = 4, 8

@@ -7,12 +7,12 @@ import numpy as np
 
 from segmentd.core import simd
 from segmentd.core.arrays import Floats2, Floats3, Rgb
+from segmentd.core.learned.files import Model
 from segmentd.core.symmetry import ribbons
 from segmentd.core.symmetry.cues import Cues, blurred
 from segmentd.core.symmetry.edge_pairs import edge_pair_features
 from segmentd.core.symmetry.perceptron import logits
 from segmentd.core.symmetry.skeletons import Skeletons
-from segmentd.core.trees import Model
 
 WINDOW, STRIDE = 8, 2  # Window (i, j) is centred on the top left corner of pixel (2i, 2j).
 _PROBES = -4, -2, -1, 0, 1, 3  # The rows and columns in which a window reads the first guess.

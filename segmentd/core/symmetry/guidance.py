@@ -10,7 +10,7 @@ from segmentd.core.arrays import Bytes2, Floats2, Floats3, Ints1, Labels, Mask
 from segmentd.core.picture import Picture
 from segmentd.core.symmetry.cues import resized
 from segmentd.core.symmetry.parts import LOOKS, NONE, Parts
-from segmentd.core.walk import UNMARKED, neighbors
+from segmentd.core.walker.walk import UNMARKED, neighbors
 
 _LEAST_STRENGTH = 0.1
 _RIM = 2  # Seeds stay this many of the detector's pixels inside their region.

@@ -5,19 +5,20 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from segmentd.core import clustering, simd
+from segmentd.core import simd
 from segmentd.core.arrays import Bytes2, Floats2, Labels, Mask
+from segmentd.core.clusters import clustering
+from segmentd.core.clusters.points import Points
 from segmentd.core.jit import kernel
-from segmentd.core.merge_tree import groups_after
+from segmentd.core.learned.files import load_model
+from segmentd.core.maps.merge_tree import groups_after
+from segmentd.core.maps.pieces import Pieces
+from segmentd.core.maps.region_graph import RegionGraph
 from segmentd.core.picture import Picture
-from segmentd.core.pieces import Pieces
-from segmentd.core.points import Points
-from segmentd.core.region_graph import RegionGraph
 from segmentd.core.symmetry.axes import Axes
 from segmentd.core.symmetry.cues import Cues, depth, resized, small_shape
 from segmentd.core.symmetry.features import Survey
 from segmentd.core.symmetry.skeletons import Skeletons
-from segmentd.core.trees import load_model
 
 NONE = -1
 LOOKS = 48

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from segmentd.core.arrays import Doubles1, Floats2, Ints1, Labels
-from segmentd.core.merge_tree import MergeTree
+from segmentd.core.maps.merge_tree import MergeTree
+from segmentd.core.maps.region_graph import RegionGraph, sum_rows
 from segmentd.core.picture import Picture
-from segmentd.core.region_graph import RegionGraph, sum_rows
-from segmentd.core.superpixels import slic
+from segmentd.core.superpixels.slic import slic
 from segmentd.core.symmetry.cues import REGION, Cues, blurred
 
 _SUPERPIXELS = 1000

@@ -9,8 +9,8 @@ from pydantic import Field
 
 from segmentd.core.arrays import Bytes2, Rgb
 from segmentd.core.errors import InputError
+from segmentd.core.outputs.palette import PALETTE
 from segmentd.core.outputs.png import encode_png
-from segmentd.core.palette import PALETTE
 from segmentd.core.params import PrepareParams, optional
 from segmentd.core.picture import Picture
 from segmentd.core.symmetry.axes import Axes

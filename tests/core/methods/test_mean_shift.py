@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.cluster import MeanShift
 
-from segmentd.core.modes import climb
+from segmentd.core.clusters.modes import climb
 from tests.samples import CAT, count_pieces, halves, planted, run, same_partition
 
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from segmentd.core.boundaries import boundaries
+from segmentd.core.maps.boundaries import boundaries
 from segmentd.core.methods.regions import USUAL_LEVEL
 from segmentd.core.reading.photo import read_picture
 from tests.samples import (

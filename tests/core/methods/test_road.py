@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 from scipy import ndimage, sparse
 
+from segmentd.core.learned.files import MODELS
+from segmentd.core.maps.region_graph import RegionGraph
 from segmentd.core.picture import Picture
-from segmentd.core.region_graph import RegionGraph
 from segmentd.core.registry import Config
 from segmentd.core.road.auto import NOT_A_ROAD
 from segmentd.core.road.cues import shorten
 from segmentd.core.road.rays import trace_edge
-from segmentd.core.trees import MODELS
 from tests.samples import PHOTOS, label_maps, noise, opened, run
 from tests.streets import iou, street
 

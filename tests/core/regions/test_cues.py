@@ -1,13 +1,13 @@
 import numpy as np
 from scipy import ndimage
 
+from segmentd.core.learned.files import load_model
+from segmentd.core.learned.network import perceive
+from segmentd.core.maps.region_graph import RegionGraph
 from segmentd.core.picture import Picture
-from segmentd.core.region_graph import RegionGraph
 from segmentd.core.regions.cascade import leaves
 from segmentd.core.regions.contrasts import contrasts
 from segmentd.core.regions.cues import Cues
-from segmentd.core.regions.network import perceive
-from segmentd.core.trees import load_model
 from tests.samples import CAT
 
 

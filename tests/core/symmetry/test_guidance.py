@@ -4,7 +4,7 @@ import numpy as np
 
 from segmentd.core.picture import Picture
 from segmentd.core.symmetry.guidance import guide
-from segmentd.core.walk import UNMARKED, color_weights
+from segmentd.core.walker.walk import UNMARKED, color_weights
 from tests.samples import noise, run
 from tests.shapes import bar
 from training.objects import iou

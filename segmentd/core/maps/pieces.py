@@ -7,7 +7,7 @@ import numpy as np
 
 from segmentd.core.arrays import Bools1, Bytes2, Floats2, Ints1, Ints2, Labels, Longs2, Mask, Rgb
 from segmentd.core.jit import helper, kernel, parallel_kernel, prange
-from segmentd.core.runs import BANDS, Runs, band
+from segmentd.core.maps.runs import BANDS, Runs, band
 
 _HIDDEN = -2
 _FAR = 2**62

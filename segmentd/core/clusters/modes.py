@@ -8,7 +8,7 @@ import numpy as np
 from segmentd.core import simd
 from segmentd.core.arrays import Doubles1, Doubles2, Floats1, Floats2
 from segmentd.core.jit import helper, parallel_kernel, prange
-from segmentd.core.superpixels import count_below
+from segmentd.core.superpixels.slic import count_below
 
 _MAX_STEPS = 100
 _SETTLED = 1e-4  # A squared step, in bandwidths.

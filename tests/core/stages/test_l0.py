@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from segmentd.core.l0 import l0_smooth
+from segmentd.core.stages.l0 import l0_smooth
 from tests.plain_l0 import objective, plain_solver
 from tests.samples import PHOTOS, halves, noise
 

@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from segmentd.core.arrays import Labels
+from segmentd.core.maps.pieces import Pieces, largest_of_each
 from segmentd.core.method import Segmentation
 from segmentd.core.params import MethodParams
 from segmentd.core.picture import Picture, fill_hidden
-from segmentd.core.pieces import Pieces, largest_of_each
 
 
 def clean(result: Segmentation, picture: Picture, params: MethodParams, enlarged: bool) -> None:

@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse, spatial
 from scipy.sparse.linalg import spsolve
 
-from segmentd.core.laplacian import Graph, Solver
+from segmentd.core.walker.laplacian import Graph, Solver
 
 
 def mesh(count, decades, seed):

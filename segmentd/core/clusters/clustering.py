@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from segmentd.core import lloyd
 from segmentd.core.arrays import Doubles1, Floats1, Floats2, Ints1
-from segmentd.core.points import Points
+from segmentd.core.clusters import lloyd
+from segmentd.core.clusters.points import Points
 
 _RESTART_POINTS_PER_CLUSTER, _SAMPLE_POINTS_PER_CLUSTER, _MAX_SAMPLE = 160, 2048, 2**18
 _RESTART_SURPRISE, _SAMPLE_SURPRISE = 1.15, 1.05

@@ -5,12 +5,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from segmentd.core import clustering
 from segmentd.core.arrays import Doubles1, Doubles2, Ints1
-from segmentd.core.clustering import Clustering
+from segmentd.core.clusters import clustering
+from segmentd.core.clusters.clustering import Clustering
+from segmentd.core.clusters.points import Points
 from segmentd.core.method import Segmentation
 from segmentd.core.params import ClusterParams
-from segmentd.core.points import Points
 
 _SAMPLE, _SILHOUETTE_SAMPLE, _REFERENCE_SAMPLE = 4096, 768, 1024
 _RESTARTS, _REFERENCES = 6, 5

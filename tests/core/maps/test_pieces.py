@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from skimage import measure
 
-from segmentd.core.pieces import Pieces
+from segmentd.core.maps.pieces import Pieces
 from tests.samples import label_maps, noise
 
 

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from segmentd.core import clustering
 from segmentd.core.arrays import Doubles1, Doubles2, Ints1, Ints2, Labels, Shorts2
+from segmentd.core.clusters import clustering
+from segmentd.core.clusters.points import Points
 from segmentd.core.jit import parallel_kernel, prange
+from segmentd.core.maps.region_graph import RegionGraph
 from segmentd.core.picture import Picture
-from segmentd.core.points import Points
-from segmentd.core.region_graph import RegionGraph
-from segmentd.core.superpixels import slic
+from segmentd.core.superpixels.slic import slic
 
 FEW_PIXELS = 4096  # Up to here each pixel is an atom, and results are exact.
 BINS = 256

@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.metrics import silhouette_score
 
-from segmentd.core.choose_k import silhouette
+from segmentd.core.clusters.choose_k import silhouette
 from tests.samples import CAT, halves, planted, run, same_partition
 
 CRITERIA = pytest.mark.parametrize("criterion", ["elbow", "silhouette", "gap"])

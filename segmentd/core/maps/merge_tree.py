@@ -13,8 +13,8 @@ import numpy as np
 
 from segmentd.core.arrays import Doubles1, Doubles2, Ints1, Ints2
 from segmentd.core.jit import helper, kernel
-from segmentd.core.pieces import root
-from segmentd.core.region_graph import half_edges
+from segmentd.core.maps.pieces import root
+from segmentd.core.maps.region_graph import half_edges
 
 Linkage = Literal["ward", "centroid", "average"]
 _WARD, _CENTROID, _AVERAGE, _BORDERED = range(4)

@@ -1,9 +1,6 @@
-"""Ensembles of decision trees, as plain arrays. The commands in `training/` make them."""
+"""Ensembles of decision trees, as plain arrays."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from functools import cache
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,7 +9,6 @@ from numpy.typing import NDArray
 from segmentd.core.arrays import Floats1, Floats2, Ints1, Ints2
 from segmentd.core.jit import helper, parallel_kernel, prange, signed
 
-MODELS = Path(__file__).with_name("models")
 _BLOCK = 64  # Samples that descend together, so that their loads overlap.
 
 
@@ -52,30 +48,6 @@ class Trees:
 
 def sigmoid(logits: NDArray[np.float32]) -> NDArray[np.float32]:
     return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits), np.float32)
-
-
-Model = Mapping[str, Any]  # Each part is an array or `Trees`.
-
-
-def save_model(path: Path, model: Model) -> None:
-    arrays: dict[str, Any] = {}
-    for name, part in model.items():
-        is_trees = isinstance(part, Trees)
-        arrays |= {f"{name}.{k}": v for k, v in vars(part).items()} if is_trees else {name: part}
-    np.savez_compressed(path, **arrays)
-
-
-@cache
-def load_model(name: str) -> Model:
-    return read_model(MODELS / f"{name}.npz")
-
-
-def read_model(path: Path) -> Model:
-    with np.load(path) as file:
-        model = {key: file[key] for key in file if "." not in key}
-        for part in (key.removesuffix(".roots") for key in file if key.endswith(".roots")):
-            model[part] = Trees(*(file[f"{part}.{field.name}"] for field in fields(Trees)))
-    return model
 
 
 @helper

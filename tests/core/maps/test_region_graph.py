@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from scipy import ndimage
 
-from segmentd.core.region_graph import RegionGraph
+from segmentd.core.maps.region_graph import RegionGraph
 from tests.samples import label_maps, noise
 
 

@@ -2,7 +2,7 @@ import lightgbm
 import numpy as np
 import pytest
 
-from segmentd.core import trees
+from segmentd.core.learned import trees
 from training.boosting import flatten
 
 

@@ -3,7 +3,7 @@ import numpy as np
 from skimage.color import rgb2lab
 
 from segmentd.core import simd
-from segmentd.core.lab import convert_row
+from segmentd.core.pixels.lab import convert_row
 from tests.samples import noise
 
 

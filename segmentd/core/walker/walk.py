@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from segmentd.core import simd
 from segmentd.core.arrays import Bytes3, Doubles1, Floats1, Floats3, Ints1, Labels, Rgb
 from segmentd.core.jit import kernel
-from segmentd.core.lab import convert_row
-from segmentd.core.laplacian import Graph, Solution, Solver
+from segmentd.core.pixels.lab import convert_row
+from segmentd.core.walker.laplacian import Graph, Solution, Solver
 
 UNMARKED = -1
 # The (dy, dx) of a pixel's four later neighbours. Weights are held as one plane for each.

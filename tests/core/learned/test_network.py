@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from segmentd.core.regions.network import convolve
+from segmentd.core.learned.network import convolve
 
 
 @pytest.mark.parametrize("shape", [(2, 2), (4, 14), (10, 6)])

@@ -13,9 +13,9 @@ import numpy as np
 from segmentd.core import simd
 from segmentd.core.arrays import Doubles1, Doubles2, Floats1, Floats2, Floats3, Labels, Longs1, Rgb
 from segmentd.core.jit import helper, parallel_kernel, prange
-from segmentd.core.lab import convert_row
+from segmentd.core.maps.pieces import Pieces
 from segmentd.core.picture import Picture
-from segmentd.core.pieces import Pieces
+from segmentd.core.pixels.lab import convert_row
 
 _BAND = 8  # Rows labelled together: few enough to stay in cache.
 _MAX_TASKS = 16

@@ -4,7 +4,7 @@ import numpy as np
 
 from segmentd.core.arrays import Labels, Longs2, Longs3, Rgb
 from segmentd.core.jit import parallel_kernel, prange
-from segmentd.core.runs import BANDS
+from segmentd.core.maps.runs import BANDS
 
 
 def color_sums(labels: Labels, count: int, rgb: Rgb) -> Longs2:

@@ -6,10 +6,10 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from segmentd.core import l0
 from segmentd.core.arrays import Rgb
 from segmentd.core.params import PrepareParams
 from segmentd.core.picture import Arrays, Picture
+from segmentd.core.stages import l0
 
 
 def working_shape(shape: tuple[int, int], params: PrepareParams) -> tuple[int, int]:

@@ -6,8 +6,8 @@ from scipy.cluster import hierarchy
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.feature_extraction.image import grid_to_graph
 
-from segmentd.core.atoms import Atoms
-from segmentd.core.merge_tree import MergeTree
+from segmentd.core.maps.merge_tree import MergeTree
+from segmentd.core.superpixels.atoms import Atoms
 from tests.samples import same_partition
 
 

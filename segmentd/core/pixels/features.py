@@ -7,13 +7,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from segmentd.core import filters, simd
+from segmentd.core import simd
 from segmentd.core.arrays import Doubles1, Doubles2, Floats2, Rgb, Shorts1, Shorts2
+from segmentd.core.clusters.points import Points
 from segmentd.core.jit import parallel_kernel, prange, signed
 from segmentd.core.params import ColorSpace, MixParams
 from segmentd.core.picture import Picture
-from segmentd.core.points import Points
-from segmentd.core.spaces import SPACES, coordinates
+from segmentd.core.pixels import filters
+from segmentd.core.pixels.spaces import SPACES, coordinates
 
 _SHORT_MAX = np.iinfo(np.int16).max
 _NOISE_LEVELS = 3  # A channel that varies less is not blown up to match the others.

@@ -1,0 +1,1 @@
+"""Grouping points in feature space: k-means and mean shift."""

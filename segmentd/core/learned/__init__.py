@@ -1,0 +1,1 @@
+"""Inference for the learned parts. The commands in `training/` fit them."""

@@ -1,0 +1,1 @@
+"""Label maps: their runs, pieces, borders and graphs."""

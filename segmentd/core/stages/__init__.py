@@ -1,0 +1,1 @@
+"""What the pipeline does before and after any method."""

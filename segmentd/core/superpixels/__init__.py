@@ -1,0 +1,1 @@
+"""Small connected groups of like pixels."""
