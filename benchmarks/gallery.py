@@ -24,7 +24,7 @@ def _tile(name: str, rgb: np.ndarray, strokes: np.ndarray) -> np.ndarray:
     marks = Marks.of(strokes, [], None, prompting) if prompting in ("labels", "object") else None
     result = segment(Picture(rgb, marks=marks), Config.parse({"method": name}))
     if not result.has_object:
-        return (views.overlay if name in _OUTLINED else views.mean)(result, rgb)
+        return (views.overlay if name in _OUTLINED else views.mean)(result, rgb)(slice(0, None))
     shown = np.where(result.labels[..., None] == 1, rgb, 200 + rgb // 5)
     if marks:
         shown[strokes == 1], shown[strokes == 2] = (0, 200, 0), (0, 60, 255)

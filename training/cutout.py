@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from segmentd.core.arrays import Labels, Mask, Rgb
+from segmentd.core.arrays import Mask, Rgb
 from segmentd.core.cutout import judge
 from segmentd.core.cutout.hints import Hints, features
 from segmentd.core.cutout.scene import VIEWS, Scene
@@ -20,7 +20,7 @@ from segmentd.core.learned.files import Model, read_model, save_model
 from segmentd.core.marks import Marks
 from segmentd.core.picture import Picture
 from segmentd.core.regions.hierarchy import Hierarchy
-from segmentd.core.requests import Box
+from segmentd.core.requests import Box, Point
 from training import objects
 from training.bsds import Example, command_line, examples
 from training.muon import Muon
@@ -107,15 +107,14 @@ class Attempt:
             x, y, _ = objects.next_click(
                 mask & (rng.random() < 0.7 or _some_half(mask, rng)), mask & False
             )
-            marks = Marks(np.array([x]), np.array([y]), np.ones(1, np.int32), np.arange(2))
+            marks = Marks.of(None, [Point(x=x, y=y, label=1)], None, "object")
             return cls(target, marks, int(rng.integers(2, 13)))
         if kind == "box":
             marks = Marks.of(None, [], _loose_box(mask, rng), "object")
         else:
             marks = target.scribbled(kind == "detailed", rng)
         if kind == "sparse" and rng.random() < 0.12:  # A stroke on the object alone, or in a box.
-            strokes: Labels = np.zeros(mask.shape, np.int32)
-            strokes[marks.y, marks.x] = marks.groups
+            strokes = marks.as_map(mask.shape, 0)
             marks = Marks.of(
                 strokes, [], _loose_box(mask, rng) if rng.random() < 0.4 else None, "object"
             )
@@ -128,10 +127,8 @@ class Attempt:
             return False
         x, y, label = objects.next_click(truth, found)
         old, self.clicks_left = self.marks, self.clicks_left - 1
-        groups = np.append(old.groups, np.int32(label))
-        self.marks = Marks(
-            np.append(old.x, 2 * x), np.append(old.y, 2 * y), groups, old.ids, old.box
-        )
+        span = np.r_[old.rows, 2 * y], np.r_[old.starts, 2 * x], np.r_[old.stops, 2 * x + 1]
+        self.marks = Marks(*span, np.append(old.groups, np.int32(label)), old.ids, old.box)
         return True
 
 

@@ -56,11 +56,11 @@ async def deliver(request: Request, job: Job, output: OutputRequest) -> Response
     return Response(body or await fetch(request, job, output), 200, headers, media_type)
 
 
-async def fetch(request: Request, job: Job, output: OutputRequest) -> bytes:
+async def fetch(request: Request, job: Job, output: OutputRequest) -> memoryview:
     backend, blob = backend_of(request), output_blob(output)
     try:
-        return await run_in_threadpool(backend.store.get, job.folder, blob)
+        return await run_in_threadpool(backend.store.view, job.folder, blob)
     except FileNotFoundError:
         rendering = await run_in_threadpool(Submission(request).render, job, output)
     await backend.result(rendering, {}, "It goes on rendering; ask again later.")
-    return await run_in_threadpool(backend.store.get, job.folder, blob)
+    return await run_in_threadpool(backend.store.view, job.folder, blob)

@@ -8,12 +8,22 @@ import zstandard
 from numpy.typing import NDArray
 
 _ALIGNMENT, _MAX_HEADER = 64, 256
+_STRETCH = 1 << 17
 
 
-def pack(array: NDArray[Any]) -> bytes:
-    file = io.BytesIO()
-    np.save(file, array, allow_pickle=False)
-    return zstandard.compress(file.getbuffer(), 1)
+def npy_header(shape: tuple[int, ...], dtype: np.dtype[Any]) -> bytes:
+    fields = {"descr": dtype.str, "fortran_order": False, "shape": shape}
+    np.lib.format.write_array_header_1_0(file := io.BytesIO(), fields)
+    return file.getvalue()
+
+
+def pack(array: NDArray[Any], dtype: np.dtype[Any]) -> bytes:
+    """As a .npy file of this type, compressed. It is converted a stretch at a time."""
+    header, flat = npy_header(array.shape, dtype), array.reshape(-1)
+    stream = zstandard.ZstdCompressor(1).compressobj(len(header) + flat.size * dtype.itemsize)
+    stretches = (flat[at : at + _STRETCH].astype(dtype) for at in range(0, flat.size, _STRETCH))
+    parts = [stream.compress(header), *(stream.compress(each.data) for each in stretches)]
+    return b"".join([*parts, stream.flush()])
 
 
 def unpack(data: bytes) -> NDArray[Any]:

@@ -145,6 +145,7 @@ def _numba_type(annotation: Any) -> Any:
 def _ingredients(function: FunctionType) -> Iterator[str]:
     """Yield the source files and constants that end up in a function's machine code."""
     yield _source(function.__code__.co_filename)
+    yield function.__module__  # Numba imports it by name when it loads the code.
     yield repr(function.__annotations__)
     for name in function.__code__.co_names:
         value = function.__globals__.get(name)

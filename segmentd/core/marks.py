@@ -7,8 +7,10 @@ from typing import Literal
 
 import numpy as np
 
-from segmentd.core.arrays import Ints1, Labels, Longs1
+from segmentd.core.arrays import Bools1, Doubles1, Ints1, Ints2, Labels, Longs1
 from segmentd.core.errors import InputError
+from segmentd.core.jit import kernel
+from segmentd.core.maps.runs import Runs
 from segmentd.core.requests import Box, Point
 
 MAX_LABELS = 256
@@ -20,10 +22,14 @@ Window = tuple[int, int, int, int]
 
 @dataclass(frozen=True)
 class Marks:
-    """Pixel (x[i], y[i]) has the label `ids[groups[i]]`; the rest outside `box`, `ids[outside]`."""
+    """Span i is the pixels `starts[i]:stops[i]` of row `rows[i]`, with the label `ids[groups[i]]`.
 
-    x: Longs1
-    y: Longs1
+    Later spans lie on top. All else outside `box` has the label `ids[outside]`.
+    """
+
+    rows: Longs1
+    starts: Longs1
+    stops: Longs1
     groups: Ints1
     ids: Longs1
     box: Window | None = None
@@ -34,10 +40,11 @@ class Marks:
         cls, strokes: Labels | None, points: Sequence[Point], box: Box | None, prompting: Prompting
     ) -> "Marks":
         """In `strokes`, 0 is unmarked. A point lies on top of any stroke."""
-        table = np.array([(p.y, p.x, p.label) for p in points], np.int64).reshape(-1, 3).T
+        spans = [(p.y, p.x, int(p.x) + 1, p.label) for p in points]
+        table = np.array(spans, np.int64).reshape(-1, 4).T
         if strokes is not None:
-            table = np.hstack([[*np.nonzero(strokes), strokes[strokes != 0]], table])
-        y, x, labels = table
+            table = np.hstack([_spans_of(strokes), table])
+        rows, starts, stops, labels = map(np.ascontiguousarray, table)
         if prompting == "object":
             labels = (labels == OBJECT).astype(np.int64)
             if box is None and not labels.any():
@@ -57,32 +64,63 @@ class Marks:
             )
         window = box and (int(box[0]), int(box[1]), math.ceil(box[2]), math.ceil(box[3]))
         groups = np.searchsorted(ids, labels).astype(np.int32)
-        return cls(x, y, groups, ids, window, int(np.searchsorted(ids, outside)))
+        return cls(rows, starts, stops, groups, ids, window, int(np.searchsorted(ids, outside)))
+
+    @property
+    def sizes(self) -> Doubles1:
+        """How many pixels each group marks."""
+        return np.asarray(np.bincount(self.groups, self.stops - self.starts, len(self.ids)), float)
+
+    def paint(self, groups: Labels) -> Labels:
+        """Give every marked pixel its group."""
+        _paint(self.rows, self.starts, self.stops, self.groups, groups)
+        return groups
+
+    def as_map(self, shape: tuple[int, ...], unmarked: int = -1) -> Labels:
+        return self.paint(np.full(shape, unmarked, np.int32))
 
     def impose(self, groups: Labels) -> None:
         """Give every pixel that is marked, or outside the box, its group."""
         if self.box:
             x0, y0, x1, y1 = self.box
             groups[:y0] = groups[y1:] = groups[:, :x0] = groups[:, x1:] = self.outside
-        groups[self.y, self.x] = self.groups
+        self.paint(groups)
+
+    def taken(self, spans: Bools1 | Longs1) -> "Marks":
+        rows, starts, stops = (each[spans] for each in (self.rows, self.starts, self.stops))
+        return replace(self, rows=rows, starts=starts, stops=stops, groups=self.groups[spans])
 
     def cropped(self, window: Window) -> "Marks":
         x0, y0, x1, y1 = window
-        kept = (x0 <= self.x) & (self.x < x1) & (y0 <= self.y) & (self.y < y1)
         box = self.box and (self.box[0] - x0, self.box[1] - y0, self.box[2] - x0, self.box[3] - y0)
-        x, y = self.x[kept] - x0, self.y[kept] - y0
-        return replace(self, x=x, y=y, groups=self.groups[kept], box=box)
+        starts, stops = self.starts.clip(x0, x1) - x0, self.stops.clip(x0, x1) - x0
+        moved = replace(self, rows=self.rows - y0, starts=starts, stops=stops, box=box)
+        return moved.taken((y0 <= self.rows) & (self.rows < y1) & (starts < stops))
 
     def resized(self, old: tuple[int, int], new: tuple[int, int]) -> "Marks":
-        y, x = (
-            (2 * v + 1) * n // (2 * o) for v, o, n in zip((self.y, self.x), old, new, strict=True)
-        )
-        if self.box is None:
-            return replace(self, x=x, y=y)
-        (x0, y0, x1, y1), (rows, columns), (height, width) = self.box, new, old
-        start = x0 * columns // width, y0 * rows // height
-        stop = -(-x1 * columns // width), -(-y1 * rows // height)
-        return replace(self, x=x, y=y, box=(*start, *stop))
+        """To a size no larger. Each pixel goes to the one that holds its centre."""
+        (height, width), (down, across), box = old, new, self.box
+        rows = (2 * self.rows + 1) * down // (2 * height)
+        first, last = ((2 * x + 1) * across // (2 * width) for x in (self.starts, self.stops - 1))
+        if box:
+            x0, y0, x1, y1 = box
+            stop = -(-x1 * across // width), -(-y1 * down // height)
+            box = x0 * across // width, y0 * down // height, *stop
+        return replace(self, rows=rows, starts=first, stops=last + 1, box=box)
+
+
+def _spans_of(strokes: Labels) -> Ints2:
+    runs = Runs.of(strokes)
+    rows = np.arange(len(strokes), dtype=np.int32).repeat(np.diff(runs.row_starts))
+    return np.array(
+        [each[runs.labels != 0] for each in (rows, runs.starts, runs.ends, runs.labels)]
+    )
+
+
+@kernel
+def _paint(rows: Longs1, starts: Longs1, stops: Longs1, groups: Ints1, out: Labels) -> None:
+    for span in range(len(rows)):
+        out[rows[span], starts[span] : stops[span]] = groups[span]
 
 
 def check_box(box: Box, width: int, height: int) -> None:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmentd.core.arrays import Bytes2, Ints1, Labels, Mask, Rgb
+from segmentd.core.maps.tables import count_each, look_up
 from segmentd.core.marks import Marks
 
 Arrays = dict[str, NDArray[Any]]
@@ -59,23 +60,30 @@ class Picture:
         """The reverse of `spread`."""
         return labels.ravel() if self.hidden is None else labels[~self.hidden]
 
-    def numbered(self, labels: Labels) -> tuple[Labels, int]:
+    def numbered(self, labels: Labels, count: int) -> tuple[Labels, int]:
         """The visible labels without gaps, and their count."""
-        used = np.bincount(self.visible(labels)) > 0
+        used = count_each(self.visible(labels), count) > 0
         if not used.all():
-            labels = (np.cumsum(used, dtype=np.int32) - 1).take(labels, mode="clip")
+            labels = look_up(np.cumsum(used) - 1, labels)
         return labels, int(used.sum())
 
     def filled(self) -> "Picture":
         """Hidden pixels take the nearest visible colour, so that filters find no edge there."""
         if self.hidden is None or self.hidden.all():
             return self
-        return replace(self, rgb=fill_hidden(self.rgb, self.hidden))
+        return replace(self, rgb=self._filled_rgb)
+
+    @cached_property
+    def _filled_rgb(self) -> Rgb:
+        assert self.hidden is not None
+        words = cv2.cvtColor(self.rgb, cv2.COLOR_RGB2RGBA).view(np.int32)[..., 0]
+        filled = fill_hidden(words, self.hidden)[..., None].view(np.uint8)
+        return np.asarray(cv2.cvtColor(filled, cv2.COLOR_RGBA2RGB), np.uint8)
 
 
-def fill_hidden(values: NDArray[Any], hidden: Mask) -> NDArray[Any]:
+def fill_hidden(values: Labels, hidden: Mask) -> Labels:
     # OpenCV numbers the visible pixels from 1 in raster order, and gives each pixel its nearest.
     _, nearest = cv2.distanceTransformWithLabels(
         hidden.view(np.uint8), cv2.DIST_L1, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
-    return values[~hidden].take(np.asarray(nearest - 1, np.int32), axis=0)
+    return look_up(values[~hidden], np.subtract(nearest, 1, out=nearest))

@@ -7,6 +7,7 @@ import numpy as np
 
 from segmentd.core.arrays import Mask
 from segmentd.core.errors import InputError
+from segmentd.core.maps.tables import count_each, look_up
 from segmentd.core.marks import Marks
 from segmentd.core.method import Segmentation
 from segmentd.core.picture import Picture
@@ -31,7 +32,7 @@ def segment(picture: Picture, config: Config) -> Segmentation:
     if marks := picture.marks:
         marks.impose(result.labels)
         if marks.ids[-1] >= len(marks.ids):
-            result.labels = marks.ids.astype(np.int32).take(result.labels)
+            result.labels = look_up(marks.ids, result.labels)
         result.soft_labels = [] if result.soft is None else marks.ids.tolist()
         result.count, result.has_object = int(marks.ids[-1]) + 1, 1 in marks.ids
         result.gaps = result.count - len(marks.ids)
@@ -57,8 +58,9 @@ def _run_at_working_size(config: Config, picture: Picture) -> Segmentation:
 
 
 def _check_visible(marks: Marks, hidden: Mask) -> None:
-    unseen = np.setdiff1d(marks.groups, marks.groups[~hidden[marks.y, marks.x]])
-    if len(unseen):
+    groups, count = marks.as_map(hidden.shape, len(marks.ids)), len(marks.ids) + 1
+    marked, visible = (count_each(each, count)[:-1] > 0 for each in (groups, groups[~hidden]))
+    if len(unseen := np.flatnonzero(marked & ~visible)):
         raise InputError(
             f"seeds, points: label {marks.ids[unseen[0]]} marks only transparent pixels. "
             "Move it onto the picture."

@@ -18,13 +18,8 @@ _SEEDED_SHARE = 0.2
 
 def seeds_of(picture: Picture, marks: Marks) -> Labels:
     """Where a reduced size puts two labels on one pixel, the one with fewer marks has it."""
-    seeds = np.full(picture.shape, UNMARKED, np.int32)
-    marks.impose(seeds)
-    sizes = np.bincount(marks.groups, minlength=len(marks.ids))
-    order = np.argsort(-sizes[marks.groups], kind="stable")
-    if picture.hidden is not None:
-        order = order[~picture.hidden[marks.y[order], marks.x[order]]]
-    seeds[marks.y[order], marks.x[order]] = marks.groups[order]
+    seeds, sizes = np.full(picture.shape, UNMARKED, np.int32), marks.sizes
+    marks.taken(np.argsort(-sizes[marks.groups], kind="stable")).impose(seeds)
     if marks.box is None:
         return seeds
     if not (seeds == marks.outside).any():  # The box is the whole image.

@@ -25,6 +25,8 @@ _TUNING = {
     # glibc then keeps a small job's memory for the next, instead of faulting it in again.
     "MALLOC_MMAP_THRESHOLD_": str(16 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+    # It also asks for huge pages. A large image otherwise spends a third of its time on faults.
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
 }
 
 

@@ -178,10 +178,12 @@ class _Run:
         return Marks.of(seeds.strokes, prompts.points, prompts.box, prompting)
 
     def _keep(self, result: Segmentation) -> StoredResult:
-        narrow = result.labels.astype(np.min_scalar_type(result.count - 1))
-        self._store.put(self._folder, records.LABELS, archive.pack(narrow))
+        narrow = np.min_scalar_type(result.count - 1)
+        self._store.put(self._folder, records.LABELS, archive.pack(result.labels, narrow))
         if result.soft is not None:
-            self._store.put(self._folder, records.SOFT, archive.pack(result.soft))
+            self._store.put(
+                self._folder, records.SOFT, archive.pack(result.soft, result.soft.dtype)
+            )
         return StoredResult(
             count=result.count,
             has_object=result.has_object,

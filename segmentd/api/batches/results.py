@@ -60,7 +60,7 @@ async def results(
     yield await run_in_threadpool(archive.close)
 
 
-async def _content(request: Request, job: Job, output: OutputRequest) -> bytes:
+async def _content(request: Request, job: Job, output: OutputRequest) -> bytes | memoryview:
     if output.name == JOB_OUTPUT:
         return JobReply.of(job).model_dump_json().encode()
     if job.status != "succeeded":
@@ -85,7 +85,7 @@ class _Archive:
         self._sink = _Sink()
         self._zip = zipfile.ZipFile(self._sink, "w")
 
-    def add(self, name: str, data: bytes) -> bytes:
+    def add(self, name: str, data: bytes | memoryview) -> bytes:
         member = zipfile.ZipInfo(name, time.localtime()[:6])
         member.external_attr = 0o644 << 16
         # Even a PNG is deflated, at level 0: streaming readers cannot find a stored file's end.

@@ -26,7 +26,7 @@ def _add_route(view: View[Any]) -> None:
         with backend.while_wanted(request, job):
             job = await backend.result(job, {}, "Ask for a smaller `scale` or `max_side`.")
         response = Response(
-            await run_in_threadpool(backend.store.get, job.folder, VIEW),
+            await run_in_threadpool(backend.store.view, job.folder, VIEW),
             media_type=MEDIA_TYPES[query.format],
         )
         response.headers.update(outcome_headers(job))

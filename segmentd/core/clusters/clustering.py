@@ -13,12 +13,13 @@ import numpy as np
 
 from segmentd.core.arrays import Doubles1, Floats1, Floats2, Ints1
 from segmentd.core.clusters import lloyd
-from segmentd.core.clusters.points import Points
+from segmentd.core.clusters.points import Distinct, Points
+from segmentd.core.maps.tables import look_up
 
 _RESTART_POINTS_PER_CLUSTER, _SAMPLE_POINTS_PER_CLUSTER, _MAX_SAMPLE = 160, 2048, 2**18
 _RESTART_SURPRISE, _SAMPLE_SURPRISE = 1.15, 1.05
 _RESTART_TOLERANCE, _SAMPLE_TOLERANCE, _FULL_TOLERANCE, _EXACT_TOLERANCE = 3e-4, 2e-4, 1e-3, 1e-9
-_RETRIES = 3
+_RETRIES, _MANY_CLUSTERS = 3, 48
 
 _NO_LABELS, _NO_ERRORS = np.empty(0, np.int32), np.empty(0, np.float32)
 
@@ -42,6 +43,9 @@ class _Stage(NamedTuple):
 
 def kmeans(points: Points, k: int, restarts: int, rng: np.random.Generator) -> Clustering:
     """At most k clusters, none empty; fewer only if there are fewer distinct points."""
+    if distinct := _distinct(points, k):
+        found = kmeans(distinct, k, restarts, rng)
+        return replace(found, labels=look_up(found.labels, distinct.places))
     few_points = _RESTART_POINTS_PER_CLUSTER * max(k, 4)
 
     def compete(few: Points) -> tuple[Floats2, float]:
@@ -71,9 +75,16 @@ def refine(points: Points, centres: Floats2) -> Clustering:
 
 def quantize(points: Points, count: int, rng: np.random.Generator) -> Ints1:
     """Group the points around well-spread seeds, in a single pass unless some are missed."""
-    sample = points.sample_evenly(min(32 * count, points.count), rng)
+    if distinct := _distinct(points, count):
+        return look_up(quantize(distinct, count, rng), distinct.places)
+    sample = points if points.count <= 32 * count else points.sample_evenly(32 * count, rng)
     seeds, _ = lloyd.restart(*sample.fields, rng.random((1, count, 1)), math.inf)
     return _without_gaps(points, _converge(points, seeds, math.inf), count).labels
+
+
+def _distinct(points: Points, k: int) -> Distinct | None:
+    """Finding the repeats costs about as much as one pass with `_MANY_CLUSTERS`."""
+    return Distinct.among(points) if k > _MANY_CLUSTERS and points.count > _MAX_SAMPLE else None
 
 
 def _sample_size(k: int) -> int:

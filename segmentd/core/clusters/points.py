@@ -7,6 +7,7 @@ import numpy as np
 from segmentd.core import simd
 from segmentd.core.arrays import Doubles1, Floats1, Floats2, Ints1, Longs1, Shorts2
 from segmentd.core.jit import kernel
+from segmentd.core.maps.tables import count_each
 
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -57,6 +58,41 @@ class Points:
         per_weight = size / 2 / len(sizes) / np.maximum(sizes, 1e-30)
         draw = _draw(self.weights, labels, per_weight, errors, per_error, 2 * size, rng.random())
         return self.take(*draw)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Distinct(Points):
+    """Each point of `whole` once, weighted by its repeats."""
+
+    whole: Points
+    places: Ints1  # Of each of those among these.
+
+    @classmethod
+    def among(cls, whole: Points) -> "Distinct | None":
+        """For unweighted points of up to three 8-bit axes, which repeat much in a large image."""
+        if len(whole.values) > 3 or len(whole.weights) or whole.values.view(np.uint16).max() > 255:
+            return None
+        places, firsts = np.empty(whole.count, np.int32), np.empty(whole.count, np.int64)
+        table = np.zeros(256 ** len(whole.values), np.int32)
+        count = _number_distinct(whole.values, table, places, firsts)
+        few = whole.take(firsts[:count], count_each(places, count).astype(np.float32))
+        return cls(*few.fields, whole=whole, places=places)
+
+    def sample_evenly(self, size: int, rng: np.random.Generator) -> Points:
+        return self.whole.sample_evenly(size, rng)  # Or it might miss the heaviest point.
+
+
+@kernel
+def _number_distinct(values: Shorts2, table: Ints1, places: Ints1, firsts: Longs1) -> int:
+    count = 0
+    for i in range(len(places)):
+        code = np.uint32(0)
+        for axis in range(len(values)):
+            code = np.uint32(code << 8 | values[axis, i])
+        if not table[code]:
+            firsts[count], table[code], count = i, count + 1, count + 1
+        places[i] = table[code] - 1
+    return count
 
 
 @kernel

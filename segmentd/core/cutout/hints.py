@@ -33,7 +33,8 @@ class Hints:
         labels, count = scene.labels, len(scene.shares)
         small = marks.resized(shape, (len(labels), labels.shape[1]))
         marked = np.zeros((2, count + 1), np.bool_)
-        marked[small.groups, labels[small.y, small.x]] = True
+        for group in 0, 1:  # Each alone, since both may mark one reduced pixel.
+            marked[group, labels[small.taken(small.groups == group).as_map(labels.shape) >= 0]] = 1
         if small.box == (0, 0, *labels.shape[::-1]):  # It says nothing of the object's extent.
             small = replace(small, box=None)
             if not marked[1, :-1].any():

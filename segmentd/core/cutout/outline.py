@@ -1,5 +1,6 @@
 """From the superpixels' verdicts to a mask: a minimum cut in a band around their outline."""
 
+from dataclasses import replace
 from typing import Any
 
 import cv2
@@ -19,11 +20,10 @@ _MARK_REACH, _MARK_GAIN = 5, 6.0
 def outline(picture: Picture, marks: Marks, logits: Floats2) -> Mask:
     """`logits` has the picture's size."""
     gains: Any = logits.clip(-_SUREST, _SUREST)
-    signs = 2 * marks.groups - 1
-    overruled = gains[marks.y, marks.x] * signs < 0
+    signs = replace(marks, groups=2 * marks.groups - 1).as_map(gains.shape, 0).astype(np.float32)
+    overruled = gains * signs < 0
     if overruled.any():  # A mark takes its like surroundings with it, not one pixel alone.
-        pull = np.zeros_like(gains)
-        pull[marks.y[overruled], marks.x[overruled]] = _MARK_GAIN * signs[overruled]
+        pull = _MARK_GAIN * signs * overruled
         disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * _MARK_REACH + 1,) * 2)
         gains += cv2.dilate(pull, disc) + cv2.erode(pull, disc)
     gains = cv2.GaussianBlur(gains, (7, 7), _BLUR)

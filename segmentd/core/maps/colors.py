@@ -4,13 +4,12 @@ import numpy as np
 
 from segmentd.core.arrays import Labels, Longs2, Longs3, Rgb
 from segmentd.core.jit import parallel_kernel, prange
-from segmentd.core.maps.runs import BANDS
+from segmentd.core.maps.runs import bands_for
 
 
 def color_sums(labels: Labels, count: int, rgb: Rgb) -> Longs2:
     """For each label: its sums of red, green and blue, and its area."""
-    bands = BANDS if count * BANDS < labels.size // 16 else 1
-    sums = np.zeros((bands, count, 4), np.int64)
+    sums = np.zeros((bands_for(labels.size, count), count, 4), np.int64)
     _add_up(labels, rgb, sums)
     return np.asarray(sums.sum(axis=0))
 

@@ -133,13 +133,15 @@ def _grow(
     for edge in range(len(tallies)):
         a, b = ends[2 * edge], ends[2 * edge + 1]
         costs[edge] = _cost(means, sizes, a, b, tallies[edge], linkage, small)
-    heap, count = [(0.0, node) for node in range(len(sizes))], 0
+    # Ties go to the smaller group. One that swallowed a flat image piecemeal would be quadratic.
+    heap, count = [(0.0, 0.0, node) for node in range(len(sizes))], 0
     while heap and count < len(merges) and heap[0][0] <= ceiling:
-        bound, a = heapq.heappop(heap)
-        cost, cheapest, half = np.inf, -1, heads[a]
+        bound, _, a = heapq.heappop(heap)
+        cost, size, cheapest, half = np.inf, 0.0, -1, heads[a]
         while half >= 0:
-            if 0 <= costs[half // 2] < cost:
-                cost, cheapest = costs[half // 2], half
+            offer = costs[half // 2]
+            if 0 <= offer < cost or (offer == cost and sizes[ends[half ^ 1]] < size):
+                cost, size, cheapest = offer, sizes[ends[half ^ 1]], half
             half = following[half]
         if cheapest < 0:
             continue
@@ -156,7 +158,7 @@ def _grow(
                 edge, other = half // 2, ends[half ^ 1]
                 costs[edge] = _cost(means, sizes, a, other, tallies[edge], linkage, small)
                 cost, edge_to[other], half = min(cost, costs[edge]), -1, following[half]
-        heapq.heappush(heap, (cost, a))
+        heapq.heappush(heap, (cost, sizes[a], a))
     return count
 
 

@@ -56,6 +56,12 @@ class Pieces:
         self.runs.paint(numbers[hosts], out)
         return int(numbers[-1]) + 1
 
+    def as_map(self) -> Labels:
+        """Each pixel's piece, hidden or not."""
+        out = np.empty((len(self.runs.row_starts) - 1, self.runs.ends[-1]), np.int32)
+        self.runs.paint(np.arange(len(self.sizes), dtype=np.int32), out)
+        return out
+
     def paint_each(self, out: Labels) -> int:
         return self.paint_numbered(np.arange(len(self.sizes), dtype=np.int32), out)
 
@@ -92,13 +98,13 @@ def _join_rows(row_starts: Ints1, ends: Ints1, labels: Ints1, y: int, parents: I
 def _connect(row_starts: Ints1, ends: Ints1, labels: Ints1, parents: Ints1) -> int:
     height = len(row_starts) - 1
     for task in prange(BANDS):
-        top, bottom = band(task, height)
+        top, bottom = band(task, height, BANDS)
         for run in range(row_starts[top], row_starts[bottom]):
             parents[run] = run
         for y in range(top + 1, bottom):
             _join_rows(row_starts, ends, labels, y, parents)
     for seam in range(BANDS):
-        top, _ = band(seam, height)
+        top, _ = band(seam, height, BANDS)
         if top:
             _join_rows(row_starts, ends, labels, top, parents)
     count = 0

@@ -16,6 +16,7 @@ from segmentd.core.arrays import (
     Mask,
 )
 from segmentd.core.jit import kernel, subroutine
+from segmentd.core.maps.tables import look_up
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class RegionGraph:
     def paint(self, groups: Ints1) -> tuple[Labels, int]:
         """The map in which each region has its group, numbered without gaps, and their count."""
         used, numbers = np.unique(groups, return_inverse=True)
-        return numbers.astype(np.int32).take(self.labels), len(used)
+        return look_up(numbers, self.labels), len(used)
 
     def crack_pixels(self) -> tuple[Ints1, Ints1]:
         """The flat indices of the two pixels at each crack."""

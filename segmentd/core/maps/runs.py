@@ -22,12 +22,16 @@ class Runs:
 
     @classmethod
     def of(cls, labels: Labels) -> "Runs":
-        row_starts = np.zeros(len(labels) + 1, np.int32)
-        _count_runs(labels, row_starts[1:])
-        np.cumsum(row_starts, out=row_starts)
+        row_starts = row_starts_of(labels)
         ends, run_labels = np.empty(row_starts[-1], np.int32), np.empty(row_starts[-1], np.int32)
         _fill_runs(labels, row_starts, ends, run_labels)
         return cls(row_starts, ends, run_labels)
+
+    @property
+    def starts(self) -> Ints1:
+        starts = np.roll(self.ends, 1)
+        starts[self.row_starts[:-1]] = 0
+        return starts
 
     def contacts(self, reluctance: Bytes1) -> tuple[Ints2, Longs2]:
         """Pairs of labels that touch and whose reluctances sum to less than 2, with some repeats.
@@ -43,9 +47,20 @@ class Runs:
         _paint(self.row_starts, self.ends, self.labels, values, out)
 
 
+def row_starts_of(labels: Labels) -> Ints1:
+    row_starts = np.zeros(len(labels) + 1, np.int32)
+    _count_runs(labels, row_starts[1:])
+    return np.cumsum(row_starts, out=row_starts)
+
+
+def bands_for(pixels: int, labels: int) -> int:
+    """How many bands can each have a table of the labels, without outweighing the pixels."""
+    return BANDS if labels * BANDS < pixels // 16 else 1
+
+
 @helper
-def band(index: int, height: int) -> tuple[int, int]:
-    return index * height // BANDS, (index + 1) * height // BANDS
+def band(index: int, length: int, bands: int) -> tuple[int, int]:
+    return index * length // bands, (index + 1) * length // bands
 
 
 @parallel_kernel
@@ -84,7 +99,7 @@ def _find_contacts(
     row_starts: Ints1, ends: Ints1, labels: Ints1, shy: Bytes1, contacts: Longs1, spans: Longs2
 ) -> None:
     for task in prange(BANDS):
-        top, bottom = band(task, len(row_starts) - 1)
+        top, bottom = band(task, len(row_starts) - 1, BANDS)
         seen = np.zeros(_MEMORY, np.int64)
         # A row makes fewer contacts than twice its own runs plus those of the row above.
         count = spans[task, 0] = 2 * np.int64(row_starts[top]) + row_starts[max(top - 1, 0)]

@@ -29,7 +29,7 @@ def _run(picture: Picture, params: FelzenszwalbParams) -> Segmentation:
     rgb = picture.filled().rgb
     min_size = params.min_size or max(round(_MIN_SHARE * rgb[..., 0].size), 1)
     found = felzenszwalb(rgb, params.coarseness, params.blur, min_size).astype(np.int32)
-    return Segmentation(*picture.numbered(found), chosen={"min_size": min_size})
+    return Segmentation(*picture.numbered(found, found.max() + 1), chosen={"min_size": min_size})
 
 
 METHOD = Method(

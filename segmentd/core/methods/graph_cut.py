@@ -57,7 +57,7 @@ def _run(picture: Picture, params: GraphCutParams) -> Segmentation:
     cut = partial(cut_grid, picture.rgb, gains=gains, smoothness=params.smoothness, sigma=sigma)
     # What was only guessed to be the object in a box is set free, unless it then mostly goes.
     guessed = np.equal(sides, 1 - marks.outside) & bool(marks.box)
-    guessed[marks.y, marks.x] = False
+    guessed &= marks.as_map(picture.shape) < 0
     found = cut(np.where(guessed, FREE, sides))
     if 2 * np.count_nonzero(found[guessed] == marks.outside) > np.count_nonzero(guessed):
         found = cut(sides)

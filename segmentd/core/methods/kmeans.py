@@ -50,10 +50,9 @@ def _run(picture: Picture, params: KMeansParams) -> Segmentation:
 
 
 def _marked_means(points: Points, picture: Picture, marks: Marks) -> Floats2:
-    # Hidden pixels have no point, and get -1.
-    numbers = picture.spread(np.arange(1, points.count + 1, dtype=np.int32))[marks.y, marks.x] - 1
-    marked = points.take(numbers[numbers >= 0].astype(np.int64))
-    return Atoms.of(marked, marks.groups[numbers >= 0]).means.astype(np.float32)
+    unmarked = len(marks.ids)
+    groups = picture.visible(marks.as_map(picture.shape, unmarked))
+    return Atoms.of(points, groups, unmarked + 1).means[:unmarked].astype(np.float32)
 
 
 def _seconds(params: KMeansParams, pixels: int) -> float:

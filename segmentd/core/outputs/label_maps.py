@@ -1,50 +1,36 @@
 """The exact labels, in four encodings."""
 
-import io
-
 import cv2
 import numpy as np
-import orjson
 
-from segmentd.core.errors import InputError
+from segmentd.core.archive import npy_header
 from segmentd.core.maps.runs import Runs
 from segmentd.core.method import Segmentation
+from segmentd.core.outputs.pair_lists import write_lists
 from segmentd.core.outputs.palette import PALETTE
-from segmentd.core.outputs.png import encode_png
-
-MAX_PNG_LABELS, MAX_RGB_LABELS = 2**16, 2**24
+from segmentd.core.outputs.png import paint_png
 
 
 def labels_png(result: Segmentation) -> bytes:
-    _check_room(result, MAX_PNG_LABELS)
-    if result.count <= len(PALETTE):
-        return encode_png(result.labels.astype(np.uint8), PALETTE[: max(result.count, 2)])
-    return encode_png(result.labels.astype(">u2"))
+    labels, few = result.labels, result.count <= len(PALETTE)
+    dtype, palette = (np.uint8, PALETTE[: max(result.count, 2)]) if few else (np.uint16, None)
+    return paint_png(labels.shape, lambda rows: labels[rows].astype(dtype), palette)
 
 
 def labels_rgb_png(result: Segmentation) -> bytes:
-    _check_room(result, MAX_RGB_LABELS)
     octets = result.labels.astype("<i4", copy=False)[..., None].view(np.uint8)
-    return encode_png(cv2.cvtColor(octets, cv2.COLOR_RGBA2RGB))
+    return paint_png(octets.shape, lambda rows: cv2.cvtColor(octets[rows], cv2.COLOR_RGBA2RGB))
 
 
 def labels_json(result: Segmentation) -> bytes:
-    height, width = result.labels.shape
     runs = Runs.of(result.labels.reshape(1, -1))
-    pairs = np.column_stack([runs.labels, np.diff(runs.ends, prepend=np.int32(0))])
-    document = {"width": width, "height": height, "runs": pairs}
-    return orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)
+    pairs = np.column_stack([runs.labels, runs.ends])
+    pairs[1:, 1] -= runs.ends[:-1]
+    del runs
+    text, ((start, stop),) = write_lists(pairs, np.array([[0, len(pairs)]]), np.array([False]))
+    head = b'{"width":%d,"height":%d,"runs":' % result.labels.shape[::-1]
+    return b"".join([head, text[start:stop], b"}"])
 
 
 def labels_npy(result: Segmentation) -> bytes:
-    file = io.BytesIO()
-    np.save(file, result.labels, allow_pickle=False)
-    return file.getvalue()
-
-
-def _check_room(result: Segmentation, room: int) -> None:
-    if result.count > room:
-        raise InputError(
-            f"output: the result has {result.count} labels, and this PNG holds {room}. "
-            "Fetch labels.npy or labels.json."
-        )
+    return npy_header(result.labels.shape, result.labels.dtype) + result.labels.data

@@ -3,46 +3,49 @@
 from typing import Any
 
 import numpy as np
-import orjson
 
 from segmentd.core.arrays import Ints1, Ints2, Labels, Mask
+from segmentd.core.errors import InputError
 from segmentd.core.jit import helper, kernel
 from segmentd.core.maps.pieces import Pieces
+from segmentd.core.maps.runs import row_starts_of
 from segmentd.core.method import Segmentation
+from segmentd.core.outputs.pair_lists import write_lists
+
+_MOST_RUNS = 5_000_000  # They can make 300 MB of text.
+_FEATURE = (
+    b'{"type":"Feature","id":%d,"properties":{"segment":%d,"area":%d},'
+    b'"geometry":{"type":"%sPolygon","coordinates":%s'
+)
 
 
 def polygons_geojson(result: Segmentation) -> bytes:
+    if (runs := int(row_starts_of(result.labels)[-1])) > _MOST_RUNS:
+        raise InputError(
+            f"output: the labels change {runs} times along the rows, and polygons.geojson holds "
+            f"{_MOST_RUNS}. Remove specks with min_region or smoothing, or fetch coco.json."
+        )
     pieces = Pieces.of(result.labels)
-    piece_map = np.empty_like(result.labels)
-    pieces.runs.paint(np.arange(len(pieces.sizes), dtype=np.int32), piece_map)
     # A run has four corners, and a ring repeats its first.
-    runs = len(pieces.runs.ends)
     corners, rings = np.empty((6 * runs, 2), np.int32), np.empty((2 * runs, 2), np.int32)
-    count = _trace_all(piece_map, np.zeros(piece_map.shape, np.bool_), corners, rings)
+    count = _trace_all(pieces.as_map(), np.zeros(result.labels.shape, np.bool_), corners, rings)
+    of_ring, stops = rings[:count].T.astype(np.int64)
+    labels = pieces.labels[of_ring].astype(np.int64)
+    order = np.argsort(labels << 32 | of_ring, kind="stable")  # Shells precede their holes.
+    spans = np.column_stack([np.r_[0, stops[:-1]], stops])[order]
+    text, places = write_lists(corners[: stops[-1]], spans, np.diff(of_ring[order], prepend=0) != 0)
 
-    polygons: list[list[Ints2]] = [[] for _ in range(len(pieces.sizes))]
-    start = 0
-    for piece, stop in zip(*rings[:count].T.tolist(), strict=True):  # Shells precede their holes.
-        polygons[piece].append(corners[start:stop])
-        start = stop
-    by_label: list[list[Any]] = [[] for _ in range(result.count)]
-    for label, polygon in zip(pieces.labels.tolist(), polygons, strict=True):
-        by_label[label].append(polygon)
-    areas = np.bincount(pieces.labels, pieces.sizes, result.count)
-    features = [
-        {
-            "type": "Feature",
-            "id": label,
-            "properties": {"segment": label, "area": int(areas[label])},
-            "geometry": {"type": "MultiPolygon", "coordinates": parts}
-            if len(parts) > 1
-            else {"type": "Polygon", "coordinates": parts[0]},
-        }
-        for label, parts in enumerate(by_label)
-        if parts
-    ]
-    document = {"type": "FeatureCollection", "features": features}
-    return orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)
+    used = np.flatnonzero(ring_counts := np.bincount(labels))
+    lasts = ring_counts.cumsum()[used] - 1
+    areas = np.bincount(pieces.labels, pieces.sizes)[used].astype(np.int64)
+    several = np.bincount(pieces.labels)[used] > 1
+    table = used, areas, several, places[lasts + 1 - ring_counts[used], 0], places[lasts, 1]
+    parts: list[Any] = [b'{"type":"FeatureCollection","features":[']
+    for label, area, multi, start, stop in np.column_stack(table).tolist():
+        head = _FEATURE % (label, label, area, b"Multi" * multi, b"[" * (1 + multi))
+        parts += head, text[start:stop], b"]" * multi + b"]}},"
+    parts[-1] = parts[-1].removesuffix(b",") + b"]}"
+    return b"".join(parts)
 
 
 @helper

@@ -50,9 +50,8 @@ def segments_json(result: Segmentation, rgb: Rgb) -> bytes:
 
 def _neighbors(runs: Runs, count: int) -> tuple[Longs1, Longs1]:
     contacts, spans = runs.contacts(np.zeros(count, np.uint8))
-    first, second = np.concatenate(
-        [contacts[start:stop] for start, stop in spans], dtype=np.int64
-    ).T
+    distinct = [np.unique(contacts[start:stop].view(np.int64)) for start, stop in spans]
+    first, second = np.divmod(np.concatenate(distinct), 2**32)
     pairs = np.unique(np.concatenate([first * count + second, second * count + first]))
     return np.searchsorted(pairs, np.arange(count + 1) * count), pairs % count
 

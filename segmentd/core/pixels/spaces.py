@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from segmentd.core.arrays import Rgb
 from segmentd.core.params import ColorSpace
+from segmentd.core.threads import in_bands
 
 
 @dataclass(frozen=True)
@@ -37,16 +38,21 @@ def convert(rgb: Rgb, name: ColorSpace) -> Rgb:
     space = SPACES[name]
     if space.conversion is None:
         return rgb
-    converted = np.asarray(cv2.cvtColor(rgb, space.conversion), np.uint8)
-    return converted if space.order == (0, 1, 2) else converted.take(space.order, axis=2)
+    converted = cv2.cvtColor(rgb, space.conversion)
+    if space.order != (0, 1, 2):
+        converted = cv2.transform(converted, np.eye(3)[list(space.order)])
+    return np.asarray(converted, np.uint8)
 
 
 def coordinates(rgb: Rgb, name: ColorSpace) -> Rgb:
     """Channels in which distance means difference: hue and saturation become a point on a disc."""
-    converted = convert(rgb, name)
-    if name == "hsv":
-        pairs = converted[..., :2].view("<u2")
-        pairs[:] = _disc()[pairs]
+    return in_bands(_hsv_on_a_disc, rgb) if name == "hsv" else convert(rgb, name)
+
+
+def _hsv_on_a_disc(rgb: Rgb) -> Rgb:
+    converted = convert(rgb, "hsv")
+    pairs = converted[..., :2].view("<u2")
+    pairs[:] = _disc().take(pairs)
     return converted
 
 

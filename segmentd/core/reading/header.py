@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import tifffile
 from PIL import ExifTags, Image
@@ -30,7 +30,6 @@ _SIGNATURES = {
     "AVIF": rb"....ftyp(?:....){0,10}?avi[fs]",
     "HEIF": rb"....ftyp(?:hei[cmsx]|hev[cmsx]|m[is]f1)",
 }
-PNG_DEPTH_OFFSET = 24
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Header:
     format: str
     width: int  # Upright, like the height.
     height: int
-    deep: bool = False  # More than 8 bits a sample, in a format that Pillow would cut down.
+    deep: bool = False  # A TIFF of more than 8 bits a sample, which Pillow would cut down.
 
     @property
     def pixels(self) -> int:
@@ -64,13 +63,16 @@ def read_header(file: BinaryIO, name: str, max_pixels: int) -> Header:
                     )
         else:
             image = Image.open(file, formats=[kind])
-            size, deep = image.size, kind == "PNG" and start[PNG_DEPTH_OFFSET] == 16
-            # PNG's own `getexif` decodes the image, in case the tag follows the pixels.
-            orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
+            size, orientation, deep = image.size, orientation_of(image), False
     file.seek(0)
     width, height = size[::-1] if orientation in (5, 6, 7, 8) else size
     check_size(width, height, name, max_pixels)
     return Header(kind, width, height, deep)
+
+
+def orientation_of(image: Image.Image) -> Any:
+    # PNG's own `getexif` decodes the image, in case the tag follows the pixels.
+    return Image.Image.getexif(image).get(ExifTags.Base.Orientation)
 
 
 def check_size(width: int, height: int, name: str, max_pixels: int) -> None:

@@ -13,9 +13,11 @@ from PIL import ExifTags, Image
 
 from segmentd.core.arrays import Bytes2
 from segmentd.core.errors import InputError
-from segmentd.core.reading.header import PNG_DEPTH_OFFSET, Header, blaming_the_file
+from segmentd.core.reading.header import Header, blaming_the_file, orientation_of
+from segmentd.core.threads import in_bands
 
 Model = Literal["L", "RGB", "CMYK", "P"]
+_PNG_COLOR_OFFSET, _PNG_PALETTE = 25, 3
 # For each EXIF orientation: whether to transpose, then OpenCV's code for the flip.
 _TURNS = {2: (0, 1), 3: (0, -1), 4: (0, 0), 5: (1, None), 6: (1, 1), 7: (1, -1), 8: (1, 0)}
 
@@ -32,12 +34,12 @@ class Raster:
 
 def read_raster(data: bytes, header: Header, name: str) -> Raster:
     with blaming_the_file(name, header.format):
-        if not header.deep:
-            raster, orientation = _read_ordinary(data, header)
-        elif header.format == "PNG":
-            raster, orientation = _read_deep_png(data)
-        else:
+        if header.format == "PNG" and data[_PNG_COLOR_OFFSET] != _PNG_PALETTE:
+            raster, orientation = _read_png(data)
+        elif header.deep:
             raster, orientation = _read_deep_tiff(data, name)
+        else:
+            raster, orientation = _read_ordinary(data, header)
     alpha = raster.alpha
     alpha = None if alpha is None or alpha.min() == 255 else _turn(alpha, orientation)
     return replace(raster, samples=_turn(raster.samples, orientation), alpha=alpha)
@@ -47,13 +49,16 @@ def _read_ordinary(data: bytes, header: Header) -> tuple[Raster, Any]:
     image: Image.Image = Image.open(io.BytesIO(data), formats=[header.format])
     if image.width * image.height != header.pixels:
         raise ValueError("The size that passed the limit is not the one to be decoded.")
-    several_frames = getattr(image, "is_animated", False)
+    frames, profile = getattr(image, "is_animated", False), image.info.get("icc_profile")
+    if header.format in ("JPEG", "WEBP") and image.mode == "RGB" and not frames:
+        # OpenCV runs the same codecs, and spares the copy out of Pillow's four bytes a pixel.
+        flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
+        rgb = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+        if rgb is None or rgb.shape[1::-1] != image.size:
+            raise ValueError("OpenCV could not decode it.")
+        return Raster(rgb, "RGB", icc_profile=profile), orientation_of(image)
     image.load()  # This turns a TIFF upright and drops its tag, so the tag is read afterwards.
-    orientation = image.getexif().get(ExifTags.Base.Orientation)
-    profile, alpha, palette = image.info.get("icc_profile"), None, None
-    if header.format == "PNG" and image.mode == "L" and "transparency" in image.info:
-        # Pillow widens greys of 2 and 4 bits to 8, but not the value that is transparent.
-        image.info["transparency"] *= 255 // (2 ** data[PNG_DEPTH_OFFSET] - 1)
+    orientation, alpha, palette = orientation_of(image), None, None
     if image.has_transparency_data:
         alpha = np.array(image.convert("RGBA").getchannel("A"))
     model: Model = "RGB"
@@ -66,16 +71,27 @@ def _read_ordinary(data: bytes, header: Header) -> tuple[Raster, Any]:
     elif image.mode == "CMYK":
         model = "CMYK"
     samples = np.asarray(image if image.mode == model else image.convert(model))
-    return Raster(samples, model, alpha, palette, profile, several_frames), orientation
+    return Raster(samples, model, alpha, palette, profile, frames), orientation
 
 
-def _read_deep_png(data: bytes) -> tuple[Raster, Any]:
-    image = Image.open(io.BytesIO(data), formats=["PNG"])
+def _read_png(data: bytes) -> tuple[Raster, Any]:
+    """libpng keeps 16 bits, and is nearly twice as fast as Pillow. It would expand a palette."""
+    image = Image.open(io.BytesIO(_without_pixels(data)), formats=["PNG"])
     samples = np.atleast_3d(imagecodecs.png_decode(data))
     raster = _split(samples, "RGB" if samples.shape[2] > 2 else "L", has_alpha=True)
     frames, profile = getattr(image, "is_animated", False), image.info.get("icc_profile")
-    orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
-    return replace(raster, icc_profile=profile, several_frames=frames), orientation
+    return replace(raster, icc_profile=profile, several_frames=frames), orientation_of(image)
+
+
+def _without_pixels(png: bytes) -> bytes:
+    """Metadata may follow the pixels, where Pillow would find it only by decoding them."""
+    start, chunks = 8, [png[:8]]
+    while (kind := png[start + 4 : start + 8]).isalpha() and kind != b"IEND":
+        stop = start + 12 + int.from_bytes(png[start : start + 4])
+        if kind not in (b"IDAT", b"fdAT", b"fcTL"):
+            chunks.append(png[start:stop])
+        start = stop
+    return b"".join([*chunks, b"\0\0\0\0IDAT"])
 
 
 def _read_deep_tiff(data: bytes, name: str) -> tuple[Raster, Any]:
@@ -106,9 +122,17 @@ def _white(samples: NDArray[Any]) -> int:
 def _split(samples: NDArray[Any], model: Model, has_alpha: bool) -> Raster:
     channels, alpha = len(model), None
     if has_alpha and samples.shape[2] > channels:
-        opacity = np.nan_to_num(samples[..., channels] / np.float32(_white(samples)))
-        alpha = np.ceil(opacity.clip(0, 1) * 255 - 1e-3).astype(np.uint8)
-    return Raster(samples[..., 0] if model == "L" else samples[..., :channels], model, alpha)
+        alpha = in_bands(_opacity, samples[..., channels])
+    if model != "L" and samples.shape[2] > channels:
+        samples = in_bands(lambda band: cv2.merge(cv2.split(band)[:channels]), samples)
+    return Raster(samples[..., 0] if model == "L" else samples, model, alpha)
+
+
+def _opacity(samples: NDArray[Any]) -> Bytes2:
+    if samples.dtype == np.uint8:
+        return samples.copy()
+    opacity = np.nan_to_num(samples / np.float32(_white(samples)))
+    return np.asarray(np.ceil(opacity.clip(0, 1) * 255 - 1e-3), np.uint8)
 
 
 def _turn(samples: NDArray[Any], orientation: Any) -> NDArray[Any]:

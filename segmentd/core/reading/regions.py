@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from segmentd.core.arrays import Labels, Longs1, Longs2
+from segmentd.core.maps.tables import count_each, look_up
 
 PAINTED_BLACK = 1 << 24  # Beside transparent pixels, which are 0, black is a colour like any other.
 
@@ -59,8 +60,12 @@ class Regions:
 
 
 def number(samples: NDArray[Any]) -> tuple[Labels, Longs1, Longs1]:
-    """Labels, values and areas. Only the first pixel of each run is sorted."""
-    flat = samples.reshape(-1)
+    """Labels, values and areas."""
+    if samples.dtype in (np.uint8, np.uint16):
+        codes = samples.astype(np.int32)
+        areas = count_each(codes, 256**samples.itemsize)
+        return look_up(np.cumsum(areas > 0) - 1, codes), np.flatnonzero(areas), areas[areas > 0]
+    flat = samples.reshape(-1)  # Only the first pixel of each run is sorted.
     starts = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1])
     lengths, firsts = np.diff(starts, append=flat.size), flat[starts]
     values = np.unique(firsts)

@@ -6,6 +6,7 @@ import numpy as np
 
 from segmentd.core.arrays import Labels
 from segmentd.core.errors import InputError
+from segmentd.core.maps.tables import look_up
 from segmentd.core.marks import MAX_LABELS
 from segmentd.core.reading.regions import Regions
 from segmentd.core.requests import MAX_LABEL
@@ -25,7 +26,7 @@ def as_seeds(regions: Regions, object_color: str | None) -> Seeds:
     if not regions.color_coded and object_color is None:
         if regions.values[0] < 0 or regions.values[-1] > MAX_LABEL:
             raise InputError(f"seeds: its labels must lie between 0 and {MAX_LABEL}.")
-        return Seeds(regions.values.astype(np.int32)[regions.labels], {})
+        return Seeds(look_up(regions.values, regions.labels), {})
     if (paper := regions.paper) is None:
         raise InputError(
             "seeds: no pixel is unmarked. Draw on a transparent, black or white layer."
@@ -38,4 +39,4 @@ def as_seeds(regions: Regions, object_color: str | None) -> Seeds:
     numbers = np.zeros(count, np.int32)
     numbers[painted] = np.arange(1, len(painted) + 1)
     legend = {regions.color_name(label): int(numbers[label]) for label in painted}
-    return Seeds(numbers[regions.labels], legend)
+    return Seeds(look_up(numbers, regions.labels), legend)

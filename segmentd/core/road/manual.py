@@ -62,7 +62,6 @@ def _connected_part(road: Mask, ahead: Mask, opening: int) -> Mask:
     """A bridge that the opening will remove connects nothing."""
     square = np.ones((2 * opening + 1,) * 2, np.uint8)
     pieces = Pieces.of(cv2.morphologyEx(road.view(np.uint8), cv2.MORPH_OPEN, square).astype("i4"))
-    numbers = np.empty(road.shape, np.int32)
-    pieces.runs.paint(np.arange(len(pieces.sizes), dtype=np.int32), numbers)
+    numbers = pieces.as_map()
     reached = np.bincount(numbers[ahead], minlength=len(pieces.sizes)) > 0
     return np.asarray((reached & (pieces.labels == 1))[numbers])

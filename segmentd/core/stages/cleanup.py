@@ -7,9 +7,11 @@ import numpy as np
 
 from segmentd.core.arrays import Labels
 from segmentd.core.maps.pieces import Pieces, largest_of_each
+from segmentd.core.maps.tables import count_each, look_up
 from segmentd.core.method import Segmentation
 from segmentd.core.params import MethodParams
 from segmentd.core.picture import Picture, fill_hidden
+from segmentd.core.threads import in_bands
 
 
 def clean(result: Segmentation, picture: Picture, params: MethodParams, enlarged: bool) -> None:
@@ -27,7 +29,7 @@ def clean(result: Segmentation, picture: Picture, params: MethodParams, enlarged
         result.count = Pieces.of(result.labels, picture.hidden).paint_each(result.labels)
         result.has_object = False
     elif changed and not (picture.marks or result.has_object):
-        result.labels, result.count = picture.numbered(result.labels)
+        result.labels, result.count = picture.numbered(result.labels, result.count)
 
 
 def _reconnect(result: Segmentation, picture: Picture, min_region: int) -> None:
@@ -53,11 +55,16 @@ def _open_and_close(result: Segmentation, picture: Picture, opening: int, closin
     An object is never the background, whatever its size.
     """
     labels = result.labels if picture.hidden is None else fill_hidden(result.labels, picture.hidden)
-    order = np.argsort(-np.bincount(labels.ravel(), minlength=2), kind="stable").astype(np.int32)
+    order = np.argsort(-count_each(labels, result.count), kind="stable")
     if result.has_object and result.count == 2:
         order.sort()
-    ranks: Any = np.argsort(order).astype(np.uint16 if len(order) <= 2**16 else np.float32)
-    ranks = ranks.take(labels)
-    for operation, radius in (cv2.MORPH_OPEN, opening), (cv2.MORPH_CLOSE, closing):
-        ranks = cv2.morphologyEx(ranks, operation, np.ones((2 * radius + 1,) * 2, np.uint8))
-    return np.asarray(order.take(ranks.astype(np.int32)))
+    dtype = np.min_scalar_type(len(order) - 1) if len(order) <= 2**16 else np.float64
+
+    def filtered(ranks: Any) -> Any:
+        ranks = ranks.astype(dtype)
+        for operation, radius in (cv2.MORPH_OPEN, opening), (cv2.MORPH_CLOSE, closing):
+            ranks = cv2.morphologyEx(ranks, operation, np.ones((2 * radius + 1,) * 2, np.uint8))
+        return ranks.astype(np.int32)
+
+    ranks = look_up(np.argsort(order), labels)
+    return look_up(order, in_bands(filtered, ranks, 2 * (opening + closing)))

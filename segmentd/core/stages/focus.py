@@ -40,7 +40,8 @@ def focused(picture: Picture, segment: Callable[[Picture], Segmentation]) -> Seg
 
 
 def _window(marks: Marks, box: Window, height: int, width: int) -> Window:
-    chosen = np.column_stack([marks.x, marks.y])[marks.groups == OBJECT]
+    own = marks.taken(marks.groups == OBJECT)
+    chosen = np.column_stack([np.r_[own.starts, own.stops - 1], np.r_[own.rows, own.rows]])
     corners, size = np.vstack([np.reshape(box, (2, 2)), chosen]), np.array([width, height])
     margin, step = _MARGIN * np.ptp(corners, axis=0).max() + 1, size / _STEPS
     x0, y0 = (np.floor((corners.min(0) - margin) / step) * step).clip(0).astype(int).tolist()

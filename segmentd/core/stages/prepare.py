@@ -10,6 +10,9 @@ from segmentd.core.arrays import Rgb
 from segmentd.core.params import PrepareParams
 from segmentd.core.picture import Arrays, Picture
 from segmentd.core.stages import l0
+from segmentd.core.threads import in_bands
+
+_SHARPEST_SIGMA = 3  # In pixels of the smaller copy.
 
 
 def working_shape(shape: tuple[int, int], params: PrepareParams) -> tuple[int, int]:
@@ -55,14 +58,30 @@ def _filter(rgb: Rgb, params: PrepareParams) -> Rgb:
     if params.smoothing == "l0":
         return l0.l0_smooth(rgb, params.l0_lambda, params.l0_kappa)
     if params.smoothing == "median":
-        return np.asarray(cv2.medianBlur(rgb, 2 * params.smoothing_radius + 1), np.uint8)
-    return np.asarray(cv2.GaussianBlur(rgb, (0, 0), params.smoothing_radius), np.uint8)
+        radius = params.smoothing_radius  # OpenCV's median uses one thread.
+        return in_bands(lambda band: cv2.medianBlur(band, 2 * radius + 1), rgb, radius)
+    return _gaussian(rgb, params.smoothing_radius)
+
+
+def _gaussian(rgb: Rgb, sigma: int) -> Rgb:
+    """A wide blur runs on a smaller copy, which loses nothing that it would keep."""
+    (height, width, _), step = rgb.shape, sigma // _SHARPEST_SIGMA
+    if step < 2:
+        return np.asarray(cv2.GaussianBlur(rgb, (0, 0), sigma), np.uint8)
+    margin = (3 * sigma // step + 1) * step
+    framing = margin, margin + -height % step, margin, margin + -width % step
+    framed = cv2.copyMakeBorder(rgb, *framing, cv2.BORDER_REFLECT_101)
+    small = cv2.resize(framed, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
+    # Averaging and interpolating add variances of 1/12 and 1/6 of a step squared.
+    small = cv2.GaussianBlur(small, (0, 0), math.sqrt((sigma / step) ** 2 - 1 / 4))
+    large = cv2.resize(small, None, framed, step, step, cv2.INTER_LINEAR_EXACT)
+    return np.ascontiguousarray(large[margin : margin + height, margin : margin + width], np.uint8)
 
 
 def smoothing_seconds(params: PrepareParams, pixels: int) -> float:
     per_pixel = {
         "none": 0,
-        "gaussian": 3e-9 * params.smoothing_radius,
+        "gaussian": 15e-9,
         "median": 5e-9 if params.smoothing_radius <= 2 else 100e-9,
         "l0": 30e-9 * l0.count_rounds(params.l0_lambda, params.l0_kappa),
     }

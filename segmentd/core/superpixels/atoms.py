@@ -9,6 +9,7 @@ from segmentd.core.clusters import clustering
 from segmentd.core.clusters.points import Points
 from segmentd.core.jit import parallel_kernel, prange
 from segmentd.core.maps.region_graph import RegionGraph
+from segmentd.core.maps.tables import count_each, look_up
 from segmentd.core.picture import Picture
 from segmentd.core.superpixels.slic import slic
 
@@ -27,8 +28,8 @@ class Atoms:
     means: Doubles2  # In the space of the points.
 
     @classmethod
-    def of(cls, points: Points, groups: Ints1) -> "Atoms":
-        sizes = np.bincount(groups).astype(np.float64)
+    def of(cls, points: Points, groups: Ints1, count: int) -> "Atoms":
+        sizes = count_each(groups, count).astype(np.float64)
         sums = np.zeros((len(points.scales), len(sizes)))
         _add_up(points.values, groups, sums)
         return cls(
@@ -41,17 +42,21 @@ class Atoms:
     ) -> "Atoms":
         """Pixels that are alike, wherever they lie."""
         if points.count <= exact_up_to:
-            return cls.of(points, np.arange(points.count, dtype=np.int32))
-        return cls.of(points, clustering.quantize(points, BINS, rng))
+            return cls._of_each(points)
+        groups = clustering.quantize(points, BINS, rng)
+        return cls.of(points, groups, groups.max() + 1)
 
     @classmethod
     def superpixels(cls, points: Points, picture: Picture, count: int) -> "Atoms":
         """Pixels that are alike and connected."""
         if count_superpixels(points.count, count) == points.count:
-            return cls.of(points, np.arange(points.count, dtype=np.int32))
-        return cls.of(
-            points, picture.visible(slic(picture, count, compactness=10, iterations=6)[0])
-        )
+            return cls._of_each(points)
+        labels, count = slic(picture, count, compactness=10, iterations=6)
+        return cls.of(points, picture.visible(labels), count)
+
+    @classmethod
+    def _of_each(cls, points: Points) -> "Atoms":
+        return cls.of(points, np.arange(points.count, dtype=np.int32), points.count)
 
     def spreads(self) -> Doubles1:
         """The standard deviation along each axis."""
@@ -71,7 +76,7 @@ class Atoms:
     def label(self, groups: Ints1, picture: Picture) -> tuple[Labels, int]:
         """The map in which each atom has its group, numbered without gaps, and their count."""
         used, numbers = np.unique(groups, return_inverse=True)
-        return picture.spread(numbers.astype(np.int32).take(self.of_pixel)), len(used)
+        return picture.spread(look_up(numbers, self.of_pixel)), len(used)
 
 
 @parallel_kernel

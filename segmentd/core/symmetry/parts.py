@@ -70,8 +70,7 @@ class Parts(NamedTuple):
 def _segments(skeletons: Skeletons, passable: Mask, hidden: Mask | None) -> Labels:
     """The areas between outlines. A thin part is all outline, so its axis joins its pieces."""
     pieces = Pieces.of(skeletons.tree.cut(height=_OUTLINE)[skeletons.superpixels], hidden)
-    count, segments = len(pieces.sizes), np.empty(passable.shape, np.int32)
-    pieces.runs.paint(np.arange(count, dtype=np.int32), segments)
+    count, segments = len(pieces.sizes), pieces.as_map()
     graph = RegionGraph.of(segments, count, hidden)
     first, second = (passable.take(side) for side in graph.crack_pixels())
     crossed = np.bincount(graph.crack_edges, first | second, len(graph.edges)) > 0

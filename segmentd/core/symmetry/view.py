@@ -11,6 +11,7 @@ from segmentd.core.arrays import Bytes2, Rgb
 from segmentd.core.errors import InputError
 from segmentd.core.outputs.palette import PALETTE
 from segmentd.core.outputs.png import encode_png
+from segmentd.core.outputs.views import LINE_COLOR
 from segmentd.core.params import PrepareParams, optional
 from segmentd.core.picture import Picture
 from segmentd.core.symmetry.axes import Axes
@@ -50,7 +51,7 @@ def _overlay(rgb: Rgb, parts: Parts, lines: Bytes2) -> Rgb:
     )
     canvas: Any = cv2.copyTo(cv2.addWeighted(rgb, 0.6, tints, 0.4, 0), inside, rgb.copy())
     thickness = max(round(lines.size**0.5 / _SIDE_PER_LINE_PIXEL), 1)
-    canvas[cv2.dilate(lines, np.ones((thickness, thickness))) > 0] = 255, 230, 0
+    canvas[cv2.dilate(lines, np.ones((thickness, thickness))) > 0] = LINE_COLOR
     return np.asarray(canvas)
 
 

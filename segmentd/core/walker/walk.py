@@ -1,7 +1,6 @@
 """Random walks on the pixel grid: Grady (2006), "Random Walks for Image Segmentation"."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numba
@@ -12,6 +11,7 @@ from segmentd.core import simd
 from segmentd.core.arrays import Bytes3, Doubles1, Floats1, Floats3, Ints1, Labels, Rgb
 from segmentd.core.jit import kernel
 from segmentd.core.pixels.lab import convert_row
+from segmentd.core.threads import map_in_threads
 from segmentd.core.walker.laplacian import Graph, Solution, Solver
 
 UNMARKED = -1
@@ -59,13 +59,12 @@ def walk(weights: Floats3, seeds: Labels, count: int, tolerance: float) -> Walk:
     groups, chances = seeds.copy(), np.zeros((count, *seeds.shape), np.uint8)
     best, rest, rounds, error = np.full(free, -1.0), np.ones(free), 0, 0.0
     threads = numba.get_num_threads()
-    with ThreadPoolExecutor(threads) as pool:  # In batches, so that few solutions wait in memory.
-        for first in range(0, len(solved), threads):
-            batch = solved[first : first + threads]
-            for group, solution in zip(batch, pool.map(solve, batch), strict=True):
-                _enter(solution.values, group, seeds, best, groups, chances)
-                rest -= solution.values
-                rounds, error = max(rounds, solution.rounds), max(error, solution.error)
+    for first in range(0, len(solved), threads):  # In batches, so that few wait in memory.
+        batch = solved[first : first + threads]
+        for group, solution in zip(batch, map_in_threads(solve, batch), strict=True):
+            _enter(solution.values, group, seeds, best, groups, chances)
+            rest -= solution.values
+            rounds, error = max(rounds, solution.rounds), max(error, solution.error)
     _enter(rest, last, seeds, best, groups, chances)
     return Walk(groups, chances, rounds, error)
 

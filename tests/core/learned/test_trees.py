@@ -2,7 +2,7 @@ import lightgbm
 import numpy as np
 import pytest
 
-from segmentd.core.learned import trees
+from segmentd.core.learned import files, trees
 from training.boosting import flatten
 
 
@@ -12,9 +12,9 @@ def test_stored_trees_predict_what_lightgbm_does(count, tmp_path):
     data = lightgbm.Dataset(samples, samples[:, 0] * samples[:, 3] > 0.2)
     booster = lightgbm.train({"objective": "binary", "verbose": -1, "num_threads": 1}, data, 20)
     fitted = flatten([tree["tree_structure"] for tree in booster.dump_model()["tree_info"]])
-    trees.save_model(tmp_path / "model.npz", {"first": fitted, "extra": np.arange(3)})
+    files.save_model(tmp_path / "model.npz", {"first": fitted, "extra": np.arange(3)})
 
-    model = trees.read_model(tmp_path / "model.npz")
+    model = files.read_model(tmp_path / "model.npz")
 
     loaded, some = model["first"], samples[:count]
     np.testing.assert_allclose(
