@@ -1,7 +1,7 @@
 PYTHON ?= python3
 INSTALL = -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint bench train
+.PHONY: run test lint docs bench train
 
 run: .venv/.installed
 	@exec .venv/bin/segmentd serve $(ARGS)
@@ -14,6 +14,9 @@ lint: .venv/.installed-dev
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+
+docs: .venv/.installed
+	.venv/bin/python docs/reference.py > docs/reference.md
 
 bench: .venv-bench/.installed
 	.venv-bench/bin/python -m benchmarks $(ARGS)

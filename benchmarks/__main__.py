@@ -8,7 +8,7 @@ from benchmarks.photos import Photos
 
 SUITES = (
     *("kmeans", "slic", "clustering", "superpixels", "regions", "walker", "cutout", "road"),
-    *("wide", "service", "outputs", "load"),
+    *("outputs", "service", "client", "load", "stages", "wide"),
 )
 
 

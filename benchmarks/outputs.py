@@ -1,5 +1,6 @@
 """Scores and pictures for 1,000 labels at 12 MP. Our pictures' times include the PNG encoding."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from benchmarks.measure import Contender, race, race_heading
 from benchmarks.photos import Photo, Photos
 from segmentd.core.method import Segmentation
 from segmentd.core.metrics.overlap import Overlaps
+from segmentd.core.outputs import views
 from segmentd.core.outputs.catalogue import OUTPUTS, Source
 from segmentd.core.picture import Picture
 from segmentd.core.requests import OutputRequest
@@ -37,13 +39,28 @@ def run(photos: Photos) -> None:
         ),
     ]
     race("12", chosen, contenders, lambda _photo, vi: {"vi": vi})
-    for name, rival, call in (
-        ("mean.png", "label2rgb", lambda pair: label2rgb(*pair, kind="avg", bg_label=-1)),
-        ("overlay.png", "mark_boundaries", lambda pair: mark_boundaries(pair[1], pair[0])),
+    for name, painter, rival, call in (
+        (
+            "mean.png",
+            views.mean,
+            "label2rgb",
+            lambda pair: label2rgb(*pair, kind="avg", bg_label=-1),
+        ),
+        (
+            "overlay.png",
+            views.overlay,
+            "mark_boundaries",
+            lambda pair: mark_boundaries(pair[1], pair[0]),
+        ),
     ):
         race_heading(name)
         contenders = [
-            Contender("segmentd", lambda pair, name=name: _render(name, *pair), with_photo),
+            Contender(
+                "segmentd",
+                lambda pair, name=name: render(name, pair[0], LABELS, pair[1]),
+                with_photo,
+            ),
+            Contender("segmentd, without the PNG", partial(_draw, painter), with_photo),
             Contender(f"scikit-image {rival}", call, with_photo),
         ]
         race("12", chosen, contenders, lambda _photo, out: {"MB": memoryview(out).nbytes / 1e6})
@@ -53,6 +70,10 @@ def _all_scores(maps: tuple[Any, Any]) -> float | None:
     return Overlaps.of(maps[0], LABELS, maps[1], LABELS).scores()["vi"]
 
 
-def _render(name: str, labels: Any, rgb: Any) -> bytes:
-    source = Source(Segmentation(labels, LABELS), lambda: Picture(rgb), OutputRequest(name=name))
+def _draw(painter: Any, pair: tuple[Any, Any]) -> Any:
+    return painter(Segmentation(pair[0], LABELS), pair[1])(slice(0, None))
+
+
+def render(name: str, labels: Any, count: int, rgb: Any) -> bytes:
+    source = Source(Segmentation(labels, count), lambda: Picture(rgb), OutputRequest(name=name))
     return OUTPUTS[name].render(source)

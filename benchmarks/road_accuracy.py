@@ -1,9 +1,9 @@
 """The accuracy of `road` on drives left out of training. It trains five models."""
 
 import argparse
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 from unittest.mock import patch
@@ -17,14 +17,14 @@ from segmentd.core.arrays import Mask, Rgb
 from segmentd.core.learned.files import Model, load_model, save_model
 from segmentd.core.method import Segmentation
 from segmentd.core.params import ColorSpace
-from segmentd.core.picture import Arrays, Memory, Picture
+from segmentd.core.picture import Memory, Picture
 from segmentd.core.pipeline import segment
 from segmentd.core.registry import Config
 from segmentd.core.road import auto
 from training import road
-from training.road_frames import IGNORED, ROAD, Drive, Frame, read_sets
+from training.road_frames import IGNORED, ROAD, Frame, read_sets
+from training.walker import Kept
 
-Sets = dict[str, list[Drive]]
 Part = tuple[str, int]  # A set's name, and a drive's place in it.
 _MANUAL: dict[str, dict[str, Any]] = {
     "RGB, k=4, no smoothing, no clean-up": {
@@ -111,20 +111,12 @@ def constant_mask(trials: Trials, across: bool, own_set: bool = False) -> dict[P
 
 def manual_rows(trials: Trials) -> None:
     parameters: dict[str, Any] = {"mode": "manual"}
-    kept: dict[tuple[int, str], Arrays] = {}
-
-    def remember(frame: Frame, name: str, make: Callable[[], Arrays]) -> Arrays:
-        """Smoothing is most of the cost, and the same in most rows."""
-        if (id(frame), name) not in kept:
-            kept[id(frame), name] = make()
-        return kept[id(frame), name]
-
+    memories = defaultdict[int, Kept](Kept)  # Smoothing is most of the cost, and mostly the same.
     for title, change in _MANUAL.items():
         parameters |= change
         scores = {
             part: [
-                iou(run_road(f.rgb, partial(remember, f), **parameters).labels == 1, f)
-                for f in drive
+                iou(run_road(f.rgb, memories[id(f)], **parameters).labels == 1, f) for f in drive
             ]
             for part, drive in trials.drives.items()
         }

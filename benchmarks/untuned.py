@@ -34,20 +34,20 @@ class Sample:
         width, height = self.size
         match self.kind:
             case "photo":
-                return jpeg(self._collage(2, 2))
+                return _jpeg(self._collage(2, 2))
             case "panorama":
-                return jpeg(self._collage(1, 12))
+                return _jpeg(self._collage(1, 12))
             case "noise":
-                return jpeg(np.random.default_rng(0).integers(256, size=(height, width, 3)))
+                return _jpeg(np.random.default_rng(0).integers(256, size=(height, width, 3)))
             case "flat":
-                return _saved(np.full((height, width, 3), (90, 140, 200)), "PNG")
-        return _saved(_page(width, height), "PNG", compress_level=1)
+                return saved(np.full((height, width, 3), (90, 140, 200)), "PNG")
+        return saved(_page(width, height), "PNG", compress_level=1)
 
     @cached_property
     def truth(self) -> bytes:
         """Fifty patches, in a file. It has nothing to do with the image."""
         patches = np.random.default_rng(0).integers(1, 50, size=(12, 16), dtype=np.uint8)
-        return _saved(cv2.resize(patches, self.size, interpolation=cv2.INTER_NEAREST), "PNG")
+        return saved(cv2.resize(patches, self.size, interpolation=cv2.INTER_NEAREST), "PNG")
 
     @cached_property
     def seeds(self) -> bytes:
@@ -56,7 +56,7 @@ class Sample:
         for label, share in (1, 0.4), (2, 0.05), (2, 0.95):
             y = int(share * height)
             cv2.line(strokes, (width // 8, y), (3 * width // 8, y), label, 1 + height // 100)
-        return _saved(strokes, "PNG")
+        return saved(strokes, "PNG")
 
     def _collage(self, rows: int, columns: int) -> Rgb:
         """Several photos side by side, so that none is enlarged and so blurred."""
@@ -80,10 +80,10 @@ def _page(width: int, height: int) -> Any:
     return np.asarray(page) + random.integers(8, size=(height, width), dtype=np.uint8)
 
 
-def jpeg(pixels: Any) -> bytes:
-    return _saved(pixels, "JPEG", quality=90)
+def _jpeg(pixels: Any) -> bytes:
+    return saved(pixels, "JPEG", quality=90)
 
 
-def _saved(pixels: Any, format: str, **options: int) -> bytes:
+def saved(pixels: Any, format: str, **options: Any) -> bytes:
     Image.fromarray(pixels.astype(np.uint8)).save(file := io.BytesIO(), format, **options)
     return file.getvalue()

@@ -11,7 +11,7 @@ import psutil
 from benchmarks import servers
 from benchmarks.measure import heading, peak, reset_peak, row
 from benchmarks.photos import Photos
-from benchmarks.servers import Client, form, stage_seconds
+from benchmarks.servers import Client, form
 from benchmarks.untuned import KINDS, SIZES, Sample
 from segmentd.core.analysis import VIEWS
 from segmentd.core.outputs.catalogue import OUTPUTS
@@ -97,9 +97,7 @@ class Case:
 @dataclass(frozen=True)
 class Reading:
     seconds: float
-    stages: dict[str, float]
     peak_bytes: int  # Of the busiest process, all that it holds.
-    reply_bytes: int
     refusal: str | None
 
 
@@ -128,9 +126,7 @@ def measure(client: Client, server: int, case: Case, sample: Sample) -> Reading:
             client.attempt("DELETE", job, None)
     return Reading(
         sorted(times)[len(times) // 2],
-        stage_seconds(response),
         max(peak(process) for process in processes if psutil.pid_exists(process)),
-        len(reply),
         None if response.status == 200 else json.loads(reply)["detail"],
     )
 

@@ -2,21 +2,12 @@
 
 import base64
 import re
-from contextlib import contextmanager
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.samples import opened
-from tests.servers import require
 
 expect.set_options(timeout=30_000)
-
-
-@contextmanager
-def chromium():
-    program = require("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 def upload(name, content):

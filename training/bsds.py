@@ -11,10 +11,11 @@ from segmentd.core.arrays import Labels, Rgb
 from segmentd.core.learned.files import MODELS
 
 # These are in the GrabCut set too, on which the prompted methods are scored.
-HELD_OUT = {
+_IN_GRABCUT = {
     *(106024, 124084, 153077, 153093, 181079, 189080, 208001, 209070, 21077, 227092),
     *(24077, 271008, 304074, 326038, 37073, 376043, 388016, 65019, 69020, 86016),
 }
+HELD_OUT = set(map(str, _IN_GRABCUT))
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Example:
 def examples(data: Path, split: str = "train") -> list[Example]:
     folder, found = data / "bsds500" / split, []
     for path in sorted(folder.glob("images/*")):
-        if path.stem not in map(str, HELD_OUT):
+        if path.stem not in HELD_OUT:
             files = sorted(folder.glob(f"truth/{path.stem}_*.png"))
             truths = [np.array(Image.open(file), np.int32) for file in files]
             found.append(Example(path.stem, np.array(Image.open(path).convert("RGB")), truths))

@@ -19,14 +19,13 @@ from segmentd.core.cutout.scene import VIEWS, Scene
 from segmentd.core.learned.files import Model, read_model, save_model
 from segmentd.core.marks import Marks
 from segmentd.core.picture import Picture
-from segmentd.core.regions.hierarchy import Hierarchy
 from segmentd.core.requests import Box, Point
 from training import objects
 from training.bsds import Example, command_line, examples
 from training.muon import Muon
 from training.regions import FOLDS, drawing, fold_model
 
-_STEPS, _DRAWINGS = 8000, 40
+_STEPS, _DRAWINGS = 16_000, 40
 _BATCH, _LIVE_ATTEMPTS = 3, 48
 
 
@@ -77,7 +76,7 @@ def targets_of(rgb: Rgb, masks: list[Mask], model: Model, weight: float) -> list
     """People mostly cut out large things, and whole ones, which come first."""
     if not masks:
         return []
-    scene = Scene.of(Hierarchy.of(Picture(rgb), model))
+    scene = Scene.of(Picture(rgb), model)
     return [
         Target(scene, mask, weight * min(mask.mean(), 0.2) ** 0.5 / (1 + rank))
         for rank, mask in enumerate(masks)

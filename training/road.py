@@ -12,8 +12,9 @@ from segmentd.core.arrays import Bytes2, Floats1, Floats2, Rgb
 from segmentd.core.errors import InputError
 from segmentd.core.learned.files import Model, save_model
 from segmentd.core.learned.trees import Trees
+from segmentd.core.pixels.planes import Array
 from segmentd.core.road.clusters import Clusters
-from segmentd.core.road.scene import Array, Scene
+from segmentd.core.road.scene import Scene
 from segmentd.core.road.search import Search
 from training import bsds
 from training.boosting import averaged, boost

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.random import Generator
 
 from segmentd.core.arrays import Bytes2, Rgb
-from segmentd.core.road.scene import Array, canvas_shape, resized
+from segmentd.core.pixels.planes import Array, resized
+from segmentd.core.road.scene import canvas_shape
 from training.road_frames import ROAD, Frame, resized_truth
 
 

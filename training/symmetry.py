@@ -17,9 +17,10 @@ from sklearn.neural_network import MLPClassifier
 from segmentd.core.arrays import Floats2, Mask, Rgb
 from segmentd.core.learned.files import Model, save_model
 from segmentd.core.maps.region_graph import sum_rows
+from segmentd.core.pixels.planes import blurred, resized, slopes
 from segmentd.core.symmetry import ribbons
 from segmentd.core.symmetry.axes import Axes
-from segmentd.core.symmetry.cues import blurred, resized, slopes, small_shape
+from segmentd.core.symmetry.cues import small_shape
 from segmentd.core.symmetry.features import STRIDE, WINDOW, Survey, window_features
 from training import bsds
 from training.boosting import flatten

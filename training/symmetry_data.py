@@ -40,7 +40,7 @@ class Marked:
 def split(data: Path) -> tuple[list[Marked], list[Marked], list[Marked]]:
     """The photos for fitting, for choosing settings, and for the final score alone."""
     names = sorted(path.stem for path in data.glob("symmetry/truth_auto/*.png"))
-    free = [name for name in names if int(name) not in HELD_OUT]
+    free = [name for name in names if name not in HELD_OUT]
     scored = sorted({*names} - {*free} | {*free[::5]})
     rest = [name for name in free if name not in scored]
     parts = [name for name in rest if name not in rest[::4]], rest[::4], scored

@@ -20,7 +20,7 @@ from training.symmetry_data import split
 
 
 @dataclass(frozen=True)
-class Memory:
+class Kept:
     kept: dict[str, Arrays] = field(default_factory=dict)
 
     def __call__(self, name: str, make: Callable[[], Arrays]) -> Arrays:
@@ -48,7 +48,7 @@ def cases(data: Path, boxes: bool) -> list[Case]:
     seen, rng, found = {photo.name for photo in split(data)[0]}, np.random.default_rng(0), []
     for example in bsds.examples(data):
         if example.name not in seen:
-            picture = Picture(example.rgb, memory=Memory())
+            picture = Picture(example.rgb, memory=Kept())
             for mask in objects(example, 2):
                 strokes = None if boxes else _shortened(scribbles(mask, rng), rng)
                 marks = Marks.of(strokes, [], box(mask) if boxes else None, "labels")

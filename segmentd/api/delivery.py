@@ -8,7 +8,7 @@ from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from segmentd.api.backend import backend_of
-from segmentd.api.forms import JOB_OUTPUT
+from segmentd.api.queries import JOB_OUTPUT
 from segmentd.api.replies import JobReply
 from segmentd.api.submissions import Submission
 from segmentd.core.outputs.catalogue import OUTPUTS

@@ -1,9 +1,9 @@
-"""What clients send: the fields of each form and query."""
+"""What clients send: the fields of each form."""
 
 import json
 from collections import Counter
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar, cast
+from typing import Annotated, Any, TypeVar, cast
 
 from fastapi import Request, UploadFile
 from pydantic import (
@@ -18,18 +18,12 @@ from pydantic import (
 from starlette.datastructures import UploadFile as FilePart
 
 from segmentd.api.problems import BATCHES, describe
+from segmentd.api.queries import split_commas
 from segmentd.core.errors import InputError
-from segmentd.core.outputs.catalogue import OUTPUTS
 from segmentd.core.params import Params, optional
 from segmentd.core.registry import Config
-from segmentd.core.requests import Box, OutputRequest, Point
+from segmentd.core.requests import Box, Point
 from segmentd.worker.records import Scoring
-
-JOB_OUTPUT = "job.json"
-if TYPE_CHECKING:
-    OutputName = str
-else:
-    OutputName = Literal[(*OUTPUTS, JOB_OUTPUT)]
 
 P = TypeVar("P", bound=Params)
 T = TypeVar("T")
@@ -45,10 +39,6 @@ _COLOR = "#[0-9a-fA-F]{6}"
 
 def _chosen_files(parts: list[Any]) -> list[Any]:
     return [part for part in parts if part not in ("", "string")]  # Swagger UI's blank rows.
-
-
-def _split_commas(values: list[str]) -> list[str]:
-    return [part for value in values for part in str(value).split(",") if value != ""]
 
 
 _Files = Annotated[list[UploadFile], BeforeValidator(_chosen_files)]
@@ -162,7 +152,7 @@ class BatchForm(TruthInputs, frozen=True):
         "those.",
     )
     image_id: Annotated[
-        list[str], BeforeValidator(_split_commas), BeforeValidator(_chosen_files)
+        list[str], BeforeValidator(split_commas), BeforeValidator(_chosen_files)
     ] = Field([], description="Ids from `POST /v1/images`.")
     config: JsonText = Field(
         description="JSON: a config, or a list of them. A list in place of a value makes a grid.",
@@ -196,52 +186,6 @@ def params_of(form: Params, params: type[P]) -> P:
     """The part of a form that `form_with` added. It has been validated already."""
     values = {name: getattr(form, name) for name in params.model_fields}
     return cast(P, params.model_construct(**values))
-
-
-class OutputOptions(Params, frozen=True):
-    segments: Annotated[
-        list[Annotated[int, Field(ge=0, lt=2**31)]],
-        BeforeValidator(_split_commas),
-        WithJsonSchema({"type": "string"}),
-    ] = Field(
-        default_factory=list,
-        description="For `mask.png` and `cutout.png`: the labels to keep, as in `0,2`.",
-    )
-    label: int | None = Field(None, ge=0, lt=2**31, description="For `probability.png`.")
-
-    def request(self, name: str) -> OutputRequest:
-        return self.requests([name])[0]
-
-    def requests(self, names: list[str]) -> list[OutputRequest]:
-        """Each option goes to the outputs that take it, and there must be one."""
-        taken = {name: OUTPUTS[name].option if name in OUTPUTS else None for name in names}
-        values = {"segments": tuple(sorted(set(self.segments))) or None, "label": self.label}
-        for option, value in values.items():
-            if value is not None and option not in taken.values():
-                takers = " and ".join(n for n, output in OUTPUTS.items() if output.option == option)
-                raise InputError(f"{option}: it applies to {takers}, not to {', '.join(taken)}.")
-        return [
-            OutputRequest.model_validate(
-                {"name": name} | ({option: values[option]} if option else {})
-            )
-            for name, option in taken.items()
-        ]
-
-
-class OutputChoice(Params, frozen=True):
-    output: OutputName = Field(
-        "labels.png",
-        description="What to return. `labels.png` is exact, but dark beyond 256 labels.",
-        json_schema_extra={"example": "mean.png"},  # What Swagger UI's form starts with.
-    )
-
-
-class SegmentQuery(OutputOptions, OutputChoice, frozen=True):
-    pass
-
-
-class WaitQuery(Params, frozen=True):
-    wait: float = Field(0, ge=0, le=3600, description="Seconds to wait for it to end.")
 
 
 async def nothing_ignored(request: Request) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from segmentd.api.forms import JOB_OUTPUT
+from segmentd.api.queries import JOB_OUTPUT
 from segmentd.core.marks import Prompting
 from segmentd.worker.records import Job, Problem, SegmentTask, Status, Upload
 from segmentd.worker.settings import Lane

@@ -80,10 +80,7 @@ class Params(
 
 
 class PrepareParams(Params, frozen=True):
-    working_pixels: ClassVar[float] = (
-        math.inf
-    )  # A larger image is reduced, unless `max_side` is set.
-
+    working_pixels: ClassVar[float] = math.inf  # More are reduced, unless `max_side` is set.
     pixel_ceiling: ClassVar[float] = math.inf  # Not even `max_side` lifts this, to bound memory.
 
     scale: float = Field(1, gt=0, le=1, description="Work at this share of the image's size.")

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from segmentd.core.registry import METHODS
-from tests.browsers import Playground, chromium, upload
+from tests.browsers import Playground, upload
 from tests.samples import CAT, CAT_PNG, PROMPTED, exif, halves, opened, post, saved
 from tests.servers import environment, require
 
@@ -18,12 +18,6 @@ HALVES = saved(halves(RED, BLUE))
 LEFT, RIGHT = (0.2, 0.5), (0.8, 0.5)
 WHITE, BLACK = (255, 255, 255, 255), (0, 0, 0, 255)
 SEGMENT = re.compile("/v1/segment/")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture

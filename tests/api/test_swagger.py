@@ -6,14 +6,7 @@ from playwright.sync_api import expect
 
 from segmentd.core.analysis import VIEWS
 from segmentd.core.registry import METHODS
-from tests.browsers import chromium
 from tests.samples import CAT, CAT_PNG, saved
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture

@@ -32,3 +32,15 @@ def test_an_edit_recompiles_what_depends_on_it_and_nothing_else(tmp_path):
     assert run(1) == ["False", "False", "2", "2"]
     assert run(1) == ["True", "True", "2", "2"]
     assert run(5) == ["False", "True", "6", "2"]
+
+
+def test_a_module_that_an_upgrade_moves_is_compiled_anew(tmp_path):
+    for package in "old", "new":
+        (tmp_path / package / package).mkdir(parents=True)
+        (tmp_path / package / package / "apart.py").write_text(APART)
+        program = (
+            f"import pathlib, segmentd.core.jit as jit, {package}.apart as apart\n"
+            "jit.Loading.cache_dir = pathlib.Path('../cache')\nprint(apart.doubled(4))"
+        )
+        command = [sys.executable, "-c", program]
+        assert subprocess.check_output(command, cwd=tmp_path / package) == b"8\n"

@@ -145,3 +145,13 @@ def test_a_parameter_without_effect_is_not_ignored_silently():
     assert run(CAT, "slic", l0_lambda=0.1).warnings == [
         "l0_lambda: it has no effect without smoothing=l0."
     ]
+
+
+@pytest.mark.parametrize("sigma", [8, 13, 50])
+@pytest.mark.parametrize(
+    "rgb", [CAT, noise(97, 203, 3) // 128 * 255, CAT[:1, :9].copy()], ids=range(3)
+)
+def test_a_wide_gaussian_matches_scipy(rgb, sigma):
+    found = smooth(Picture(rgb), PrepareParams(smoothing="gaussian", smoothing_radius=sigma)).rgb
+    expected = ndimage.gaussian_filter(rgb * 1.0, (sigma, sigma, 0), mode="mirror")
+    np.testing.assert_allclose(found, expected, atol=2)

@@ -1,7 +1,6 @@
 """The files of a batch, loose or in zips. A name is only ever a label, never a path to open."""
 
 import io
-import re
 import unicodedata
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +13,7 @@ from typing import BinaryIO, Literal
 from fastapi import UploadFile
 
 from segmentd.api.batches.spool import FILES_PER_JOB
+from segmentd.api.suffixes import MAP_SUFFIXES
 from segmentd.core.errors import InputError, TooLargeError
 from segmentd.core.reading.header import blaming_the_file
 from segmentd.worker.records import Upload
@@ -26,9 +26,6 @@ ROLE_FOLDERS: dict[str, Role] = {
     **dict.fromkeys(("truth", "truths", "gt", "groundtruth", "ground_truth", "masks"), "truth"),
     **dict.fromkeys(("seeds", "scribbles"), "seeds"),
 }
-_PICTURE_SUFFIX = re.compile(
-    r"(\.(jpe?g|jpe|jfif|png|webp|tiff?|bmp|gif|avif|hei[cf]|hif|npy))?", re.IGNORECASE
-)
 _LITTER = "__macosx", "thumbs.db", "desktop.ini"
 _ZIP_MAGIC = b"PK\x03\x04", b"PK\x05\x06"
 _ENCRYPTED, _UTF8 = 0x1, 0x800
@@ -76,7 +73,7 @@ class Files:
                 raise zipfile.BadZipFile("its files overlap")
         for name, member in _members(archive):
             path = PurePosixPath(name)
-            if not _PICTURE_SUFFIX.fullmatch(path.suffix) or _is_notice(path):
+            if path.suffix.lower() not in (*MAP_SUFFIXES, "") or _is_notice(path):
                 self.skipped.append(name)
                 continue
             # Only these two are unpacked piece by piece, and so in bounded memory.

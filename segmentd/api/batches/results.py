@@ -16,7 +16,7 @@ from fastapi.concurrency import run_in_threadpool
 from segmentd.api.backend import backend_of
 from segmentd.api.batches.report import report
 from segmentd.api.delivery import fetch
-from segmentd.api.forms import JOB_OUTPUT
+from segmentd.api.queries import JOB_OUTPUT
 from segmentd.api.replies import JobReply
 from segmentd.core.requests import OutputRequest
 from segmentd.worker.intake import QueueFullError, StoreFullError

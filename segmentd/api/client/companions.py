@@ -6,9 +6,8 @@ from collections.abc import Collection, Mapping
 from functools import cache
 from pathlib import Path
 
-from segmentd.api.client.inputs import IMAGE_SUFFIXES
+from segmentd.api.suffixes import IMAGE_SUFFIXES
 
-MAP_SUFFIXES = {*IMAGE_SUFFIXES, ".npy"}
 _WORDED = re.compile(
     r"(.+)[-_.](?:mask|gt|truth|labels?|seg|seeds|scribbles?|marks)", re.IGNORECASE
 )
@@ -37,7 +36,7 @@ def find_companions(
     homes = Counter(stem for stem, _ in {(image.stem, image.parent) for image in names})
 
     def search(image: Path, place: Path) -> list[Path]:
-        files, photos = listing(place, wanted), listing(image.parent, frozenset(IMAGE_SUFFIXES))
+        files, photos = listing(place, wanted), listing(image.parent, IMAGE_SUFFIXES)
         if files.folder == photos.folder and not IMAGE_SUFFIXES.isdisjoint(suffixes):
             return files.worded[image.stem]  # Any other name could be a photo's.
         alike = files.worded[image.stem] or files.numbered[image.stem]

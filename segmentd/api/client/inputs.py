@@ -8,11 +8,7 @@ from pathlib import Path
 
 from segmentd.api.client.errors import RunError
 from segmentd.api.client.results import JOURNAL, Results
-
-IMAGE_SUFFIXES = {
-    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".tif", ".tiff"),
-    *(".bmp", ".gif", ".avif", ".heic", ".heif"),
-}
+from segmentd.api.suffixes import IMAGE_SUFFIXES
 
 # From an image's path and its place within its PATH, ever longer names for its results.
 _NAMINGS: Sequence[Callable[[Path, Path], Path]] = (

@@ -6,10 +6,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from segmentd.api.client.companions import MAP_SUFFIXES, find_companions
+from segmentd.api.client.companions import find_companions
 from segmentd.api.client.errors import ImageError, RunError
 from segmentd.api.client.inputs import find_images, result_names
 from segmentd.api.client.order import Order, mark_fields
+from segmentd.api.suffixes import MAP_SUFFIXES
 
 
 @dataclass(frozen=True)

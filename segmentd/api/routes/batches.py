@@ -24,10 +24,11 @@ from segmentd.api.batches.summary import (
     summarize,
 )
 from segmentd.api.delivery import binary
-from segmentd.api.forms import BatchForm, OutputName, OutputOptions, WaitQuery
+from segmentd.api.forms import BatchForm
 from segmentd.api.idempotency import IdempotencyKey, once
 from segmentd.api.paging import PageQuery, page
 from segmentd.api.problems import documented
+from segmentd.api.queries import OutputName, OutputOptions, WaitQuery
 from segmentd.core.errors import InputError
 from segmentd.worker.janitor import erase
 from segmentd.worker.records import Batch

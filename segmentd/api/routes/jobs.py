@@ -9,10 +9,11 @@ from pydantic import Field
 
 from segmentd.api.backend import backend_of
 from segmentd.api.delivery import ANY_OUTPUT, deliver
-from segmentd.api.forms import JOB_OUTPUT, JobForm, OutputOptions, WaitQuery
+from segmentd.api.forms import JobForm
 from segmentd.api.idempotency import IdempotencyKey, once
 from segmentd.api.paging import PageQuery, page
 from segmentd.api.problems import documented
+from segmentd.api.queries import JOB_OUTPUT, OutputOptions, WaitQuery
 from segmentd.api.replies import JobPage, JobReply, job_url
 from segmentd.api.submissions import Submission
 from segmentd.core.outputs.catalogue import OUTPUTS

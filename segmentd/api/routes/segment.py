@@ -8,16 +8,15 @@ from fastapi.concurrency import run_in_threadpool
 from segmentd.api.backend import backend_of
 from segmentd.api.delivery import ANY_OUTPUT, deliver, outcome_headers
 from segmentd.api.forms import (
-    JOB_OUTPUT,
     ImageInputs,
     MarkInputs,
     NeededPromptInputs,
-    SegmentQuery,
     TruthInputs,
     form_with,
     params_of,
 )
 from segmentd.api.problems import documented
+from segmentd.api.queries import JOB_OUTPUT, SegmentQuery
 from segmentd.api.replies import Catalogue, MethodEntry, job_url
 from segmentd.api.submissions import Submission
 from segmentd.core.method import Method

@@ -16,9 +16,10 @@ from segmentd.core.clusters import lloyd
 from segmentd.core.clusters.points import Distinct, Points
 from segmentd.core.maps.tables import look_up
 
-_RESTART_POINTS_PER_CLUSTER, _SAMPLE_POINTS_PER_CLUSTER, _MAX_SAMPLE = 160, 2048, 2**18
+_RESTART_POINTS, _LEAST_SAMPLE, _FULL_SAMPLE = 160, 768, 2048  # For each cluster.
+_MAX_SAMPLE, _POINTS_PER_SAMPLED = 2**18, 25
 _RESTART_SURPRISE, _SAMPLE_SURPRISE = 1.15, 1.05
-_RESTART_TOLERANCE, _SAMPLE_TOLERANCE, _FULL_TOLERANCE, _EXACT_TOLERANCE = 3e-4, 2e-4, 1e-3, 1e-9
+_RESTART_TOLERANCE, _SAMPLE_TOLERANCE, _FULL_TOLERANCE, _EXACT_TOLERANCE = 3e-4, 2e-4, 4e-3, 1e-9
 _RETRIES, _MANY_CLUSTERS = 3, 48
 
 _NO_LABELS, _NO_ERRORS = np.empty(0, np.int32), np.empty(0, np.float32)
@@ -46,7 +47,7 @@ def kmeans(points: Points, k: int, restarts: int, rng: np.random.Generator) -> C
     if distinct := _distinct(points, k):
         found = kmeans(distinct, k, restarts, rng)
         return replace(found, labels=look_up(found.labels, distinct.places))
-    few_points = _RESTART_POINTS_PER_CLUSTER * max(k, 4)
+    few_points = _RESTART_POINTS * max(k, 4)
 
     def compete(few: Points) -> tuple[Floats2, float]:
         luck = rng.random((restarts, k, 2 + int(math.log(k))))
@@ -60,7 +61,8 @@ def kmeans(points: Points, k: int, restarts: int, rng: np.random.Generator) -> C
     if points.count <= _sample_size(k):
         last = _Stage(few_points, _RESTART_SURPRISE, _EXACT_TOLERANCE, with_labels=True)
         return _without_gaps(points, _through_sample(points, last, compete, rng), k)
-    last = _Stage(_sample_size(k), _SAMPLE_SURPRISE, _FULL_TOLERANCE, with_labels=True)
+    size = min(max(points.count // _POINTS_PER_SAMPLED, _LEAST_SAMPLE * max(k, 4)), _sample_size(k))
+    last = _Stage(size, _SAMPLE_SURPRISE, _FULL_TOLERANCE, with_labels=True)
     return _without_gaps(points, _through_sample(points, last, settle, rng), k)
 
 
@@ -88,7 +90,7 @@ def _distinct(points: Points, k: int) -> Distinct | None:
 
 
 def _sample_size(k: int) -> int:
-    return min(_SAMPLE_POINTS_PER_CLUSTER * max(k, 4), _MAX_SAMPLE)
+    return min(_FULL_SAMPLE * max(k, 4), _MAX_SAMPLE)
 
 
 def _through_sample(

@@ -1,8 +1,11 @@
 """Weighted points in feature space, stored compactly for the clustering kernels."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from segmentd.core import simd
 from segmentd.core.arrays import Doubles1, Floats1, Floats2, Ints1, Longs1, Shorts2
@@ -22,11 +25,12 @@ class Points:
     weights: Floats1 = field(default_factory=lambda: np.empty(0, np.float32))  # Empty: all 1.
 
     @classmethod
-    def of(cls, rows: Floats2) -> "Points":
+    def of(cls, rows: Sequence[NDArray[Any]] | NDArray[Any]) -> "Points":
         """From one row for each axis, of values that fit 16 bits."""
-        values = np.zeros((len(rows), simd.padded(rows.shape[1])), np.int16)
-        values[:, : rows.shape[1]] = rows
-        return cls(values, np.ones(len(rows), np.float32), rows.shape[1])
+        values = np.zeros((len(rows), simd.padded(count := len(rows[0]))), np.int16)
+        for padded, row in zip(values, rows, strict=True):
+            padded[:count] = row
+        return cls(values, np.ones(len(rows), np.float32), count)
 
     @property
     def fields(self) -> tuple[Shorts2, Floats1, int, Floats1]:

@@ -8,12 +8,14 @@ import numpy as np
 from segmentd.core.arrays import Floats1, Floats2, Ints1, Ints2, Labels
 from segmentd.core.clusters import clustering
 from segmentd.core.clusters.points import Points
+from segmentd.core.learned.files import Model
+from segmentd.core.picture import Picture
 from segmentd.core.regions.hierarchy import Hierarchy
 
 LEVELS = 0.06, 0.13, 0.25, 0.42, 0.62  # Heights at which the merge tree's regions are taken.
 VIEWS = len(LEVELS) + 8  # The ways in which `blending` averages over other superpixels.
 _LAB_WEIGHTS = np.array([0.04, 0.1, 0.1], np.float32)
-_CLUSTERS, _GRID_CELLS = 48, 60
+_STAGES, _CLUSTERS, _GRID_CELLS = 6, 48, 60
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,8 @@ class Scene:
     spread_values: Floats1
 
     @classmethod
-    def of(cls, hierarchy: Hierarchy) -> "Scene":
+    def of(cls, picture: Picture, regions_model: Model) -> "Scene":
+        hierarchy = Hierarchy.of(picture, regions_model, _STAGES)
         cues, labels = hierarchy.cues, hierarchy.graph.labels
         table, (first, second) = cues.regions, cues.edges.T
         shares = cues.sizes / cues.sizes.sum()
@@ -126,7 +129,7 @@ def _partly(weights: Any) -> Links:
 def _clusters(looks: Floats2, places: Any) -> Ints1:
     """Superpixels that look alike, and lie in one part of the image."""
     points = Points.of((100 * np.hstack([looks, 4 * places / max(places.max(), 1)])).T)
-    return clustering.kmeans(points, _CLUSTERS, 1, np.random.default_rng(0)).labels
+    return clustering.quantize(points, _CLUSTERS, np.random.default_rng(0))
 
 
 def _cells(places: Any) -> Any:

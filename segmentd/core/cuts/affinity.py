@@ -23,9 +23,7 @@ from segmentd.core.superpixels.atoms import Atoms
 
 MAX_PARTS = 256
 _FLOOR = 1e-6  # Without it, weights underflow and the graph falls apart.
-_SIGMA_SHARE = (
-    0.45  # Of the mean distance between neighbours; chosen on the training split of BSDS500.
-)
+_SIGMA_SHARE = 0.45  # Of the mean distance between neighbours; chosen on BSDS500's training split.
 
 
 class AffinityParams(MixParams, MethodParams, frozen=True):

@@ -35,7 +35,9 @@ def source_side(heads: Ints2, spare: Ints2, supply: Ints1) -> Bools1:
 
 
 @helper
-def _search(heads: Ints2, spare: Ints2, supply: Ints1, sign: int, steps: Ints1, order: Ints1) -> int:
+def _search(
+    heads: Ints2, spare: Ints2, supply: Ints1, sign: int, steps: Ints1, order: Ints1
+) -> int:
     """Breadth first: from the nodes with excess if `sign` is 1, or toward those that lack some."""
     count = place = 0
     for start in range(len(supply)):

@@ -8,6 +8,7 @@ import numpy as np
 from segmentd.core.arrays import (
     Bytes2,
     Doubles1,
+    Doubles3,
     Floats2,
     Floats3,
     Ints1,
@@ -15,8 +16,11 @@ from segmentd.core.arrays import (
     Labels,
     Mask,
 )
-from segmentd.core.jit import kernel, subroutine
+from segmentd.core.jit import kernel, parallel_kernel, prange, signed, subroutine
+from segmentd.core.maps.runs import band
 from segmentd.core.maps.tables import look_up
+
+_PARTS = 2  # Each has a whole table of sums.
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,9 @@ class RegionGraph:
 
     def sums(self, planes: Floats3) -> Floats2:
         """Each region's sum of each channel of an (H, W, C) array."""
-        return _sum_regions(self.labels, self.count, planes)
+        sums = np.zeros((_PARTS, self.count + 1, planes.shape[2]))
+        _sum_regions(self.labels, planes, sums)
+        return np.asarray(sums[:, 1:].sum(0), np.float32)
 
     def means(self, planes: Floats3) -> Floats2:
         return np.asarray(self.sums(planes) / self.sizes.clip(1)[:, None], np.float32)
@@ -68,16 +74,16 @@ class RegionGraph:
 
     def along(self, planes: Floats3) -> Floats2:
         """Each border's mean of each channel, over the pixels on both of its sides."""
-        return self._border_means(planes, signed=False) * np.float32(0.5)
+        return self._border_means(planes, as_steps=False) * np.float32(0.5)
 
     def across(self, planes: Floats3) -> Floats2:
         """Each border's mean step in each channel, from its first region to its second."""
-        return self._border_means(planes, signed=True)
+        return self._border_means(planes, as_steps=True)
 
-    def _border_means(self, planes: Floats3, signed: bool) -> Floats2:
-        sums = np.zeros((len(self.edges), planes.shape[2]), np.float32)
-        _sum_cracks(self.labels, self.cracks, self.crack_edges, planes, signed, sums)
-        return np.asarray(sums / self.lengths[:, None], np.float32)
+    def _border_means(self, planes: Floats3, as_steps: bool) -> Floats2:
+        sums = np.zeros((_PARTS, len(self.edges), planes.shape[2]), np.float32)
+        _sum_cracks(self.labels, self.cracks, self.crack_edges, planes, as_steps, sums)
+        return np.asarray(sums.sum(0) / self.lengths.astype(np.float32)[:, None])
 
 
 def pixel_places(height: int, width: int) -> Floats3:
@@ -166,29 +172,31 @@ def _count_pixels(labels: Labels, count: int) -> Doubles1:
     return sizes[1:].astype(np.float64)
 
 
-@kernel
-def _sum_regions(labels: Labels, count: int, planes: Floats3) -> Floats2:
-    sums = np.zeros((count + 1, planes.shape[2]))
-    for y in range(len(labels)):
-        for x in range(labels.shape[1]):
-            row = np.uint32(labels[y, x] + 1)
-            for channel in range(planes.shape[2]):
-                sums[row, channel] += planes[y, x, channel]
-    return sums[1:].astype(np.float32)
+@parallel_kernel
+def _sum_regions(labels: Labels, planes: Floats3, sums: Doubles3) -> None:
+    for part in prange(_PARTS):
+        top, bottom = band(signed(part), len(labels), _PARTS)
+        for y in range(top, bottom):
+            for x in range(labels.shape[1]):
+                row = np.uint32(labels[y, x] + 1)
+                for channel in range(planes.shape[2]):
+                    sums[part, row, channel] += planes[y, x, channel]
 
 
-@kernel
+@parallel_kernel
 def _sum_cracks(
-    labels: Labels, cracks: Ints1, edges: Ints1, planes: Floats3, signed: bool, sums: Floats2
+    labels: Labels, cracks: Ints1, edges: Ints1, planes: Floats3, as_steps: bool, sums: Floats3
 ) -> None:
     flat, pixels = labels.reshape(-1), planes.reshape(-1, planes.shape[2])
-    for i in range(len(cracks)):
-        first, edge = np.uint32(cracks[i] >> 1), np.uint32(edges[i])
-        second = np.uint32(first + 1 + (cracks[i] & 1) * (labels.shape[1] - 1))
-        rising = np.float32(2 * (flat[first] < flat[second]) - 1)
-        near, far = (-rising, rising) if signed else (np.float32(1), np.float32(1))
-        for channel in range(planes.shape[2]):
-            sums[edge, channel] += near * pixels[first, channel] + far * pixels[second, channel]
+    for part in prange(_PARTS):
+        start, stop = band(signed(part), len(cracks), _PARTS)
+        for i in range(start, stop):
+            first, edge = np.uint32(cracks[i] >> 1), np.uint32(edges[i])
+            second = np.uint32(first + 1 + (cracks[i] & 1) * (labels.shape[1] - 1))
+            rising = np.float32(2 * (flat[first] < flat[second]) - 1)
+            near, far = (-rising, rising) if as_steps else (np.float32(1), np.float32(1))
+            for c in range(planes.shape[2]):
+                sums[part, edge, c] += near * pixels[first, c] + far * pixels[second, c]
 
 
 @kernel

@@ -17,7 +17,6 @@ from segmentd.core.method import Method, Segmentation
 from segmentd.core.methods.regions import RegionsParams
 from segmentd.core.params import MethodParams
 from segmentd.core.picture import Arrays, Picture
-from segmentd.core.regions.hierarchy import Hierarchy
 from segmentd.core.stages.prepare import reduce
 
 
@@ -46,7 +45,7 @@ def _run(picture: Picture, _params: CutoutParams) -> Segmentation:
 
 def _prepare(picture: Picture) -> Arrays:
     small = reduce(replace(picture, marks=None, memory=None), RegionsParams())
-    return vars(Scene.of(Hierarchy.of(small, load_model("regions"))))
+    return vars(Scene.of(small, load_model("regions")))
 
 
 def expected_iou(chances: Floats1, shares: Floats1) -> float:

@@ -12,6 +12,7 @@ from segmentd.core.walker.walk import color_weights, neighbors, walk
 
 class RandomWalkerParams(MethodParams, frozen=True):
     working_pixels = 500_000
+    pixel_ceiling = 16_000_000
 
     symmetry: bool = Field(
         True, description="Spread marks over their symmetric regions, and refit the weights there."

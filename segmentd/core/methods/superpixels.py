@@ -1,8 +1,5 @@
 """Our best superpixels: finer ones, merged along learned boundaries, then relaxed."""
 
-from typing import Any
-
-import cv2
 import numpy as np
 from pydantic import Field
 
@@ -16,6 +13,7 @@ from segmentd.core.methods.slic import warn_of_too_many
 from segmentd.core.params import COMPACTNESS_HELP, MethodParams
 from segmentd.core.picture import Picture
 from segmentd.core.pixels.lab import lab_planes
+from segmentd.core.pixels.planes import interleaved
 from segmentd.core.regions.cascade import WORKING_PIXELS
 from segmentd.core.superpixels.relax import relax
 from segmentd.core.superpixels.slic import slic
@@ -42,7 +40,7 @@ def _run(picture: Picture, params: SuperpixelsParams) -> Segmentation:
     # Merged superpixels are never square, so a high compactness starts from fewer.
     finer = round(params.n_segments * float(np.interp(compactness, (20, 100), (3, 1))))
     graph = RegionGraph.of(*slic(picture, finer, 0.5 + compactness / 2, 2), picture.hidden)
-    lab: Any = cv2.merge(list(planes))
+    lab = interleaved(planes)
     places = graph.means(pixel_places(*picture.shape)) * picture.shape[::-1] / side
     means = np.hstack([graph.means(lab) * _COLOR_WEIGHTS, places * compactness / 200])
     logits = doubled(perceive(lab, load_model("regions"))[..., BOUNDARY], picture.shape)

@@ -17,6 +17,7 @@ _STEPS = np.array([[0, 0, 0, 1, -1, 1, 1, -1, -1], [0, 1, -1, 0, 0, 1, -1, 1, -1
 
 class WatershedParams(MethodParams, frozen=True):
     working_pixels = 1_000_000
+    pixel_ceiling = 16_000_000
 
     n_segments: int = Field(400, ge=1, le=100_000, description="Number of superpixels.")
     compactness: float = Field(0, ge=0, le=1000, description=COMPACTNESS_HELP)

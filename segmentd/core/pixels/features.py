@@ -82,10 +82,7 @@ def describe(picture: Picture, params: MixParams) -> Features:
         return features
     points, names = features.points, np.array(features.names)
     spreads = np.array([_spread(row[: points.count]) for row in points.values])
-    for family, weight in (
-        ("S ", 1),
-        ("texture", 2**-0.5),
-    ):  # Six of texture count as three of colour.
+    for family, weight in ("S ", 1), ("texture", 2**-0.5):  # Six of texture count as three.
         if (members := np.char.startswith(names, family)).any():
             spreads[members] = np.sqrt(np.mean(spreads[members] ** 2)) / weight
     is_position = np.isin(names, ("x", "y"))

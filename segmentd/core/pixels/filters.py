@@ -31,12 +31,11 @@ def texture(rgb: Rgb) -> Bytes3:
 
 
 def _gradient(rgb: Rgb) -> Bytes2:
-    strongest = np.zeros(rgb.shape[:2], np.uint8)
+    squares = np.zeros(rgb.shape[:2], np.float32)
     for channel in cv2.split(rgb):
         dx, dy = (cv2.Sobel(channel, cv2.CV_32F, *order) for order in ((1, 0), (0, 1)))
-        magnitude = cv2.convertScaleAbs(cv2.magnitude(dx, dy), alpha=1 / 4)
-        np.maximum(strongest, magnitude, out=strongest)
-    return strongest
+        np.maximum(squares, np.square(dx, out=dx) + np.square(dy, out=dy), out=squares)
+    return np.asarray(cv2.convertScaleAbs(np.sqrt(squares, out=squares), alpha=1 / 4), np.uint8)
 
 
 def _texture(grey: Bytes2) -> Bytes3:

@@ -30,6 +30,7 @@ _SIGNATURES = {
     "AVIF": rb"....ftyp(?:....){0,10}?avi[fs]",
     "HEIF": rb"....ftyp(?:hei[cmsx]|hev[cmsx]|m[is]f1)",
 }
+_LONGEST_PNG_SIDE = 1_000_000  # libpng's limit.
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,11 @@ def read_header(file: BinaryIO, name: str, max_pixels: int) -> Header:
     file.seek(0)
     width, height = size[::-1] if orientation in (5, 6, 7, 8) else size
     check_size(width, height, name, max_pixels)
+    if kind == "PNG" and max(size) > _LONGEST_PNG_SIDE:
+        raise TooLargeError(
+            f"{name}: it is {width}x{height}, and a PNG's sides are limited to "
+            f"{_LONGEST_PNG_SIDE} pixels. Send it as TIFF."
+        )
     return Header(kind, width, height, deep)
 
 

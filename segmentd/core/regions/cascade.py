@@ -6,7 +6,6 @@ After Ren and Shakhnarovich (2013), "Image Segmentation by Cascaded Region Agglo
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from segmentd.core.arrays import Floats1, Floats3, Ints1, Ints2
@@ -15,6 +14,7 @@ from segmentd.core.maps.merge_tree import MergeTree
 from segmentd.core.maps.region_graph import RegionGraph
 from segmentd.core.picture import Picture
 from segmentd.core.pixels.lab import lab_planes
+from segmentd.core.pixels.planes import interleaved
 from segmentd.core.regions.contrasts import contrasts
 from segmentd.core.regions.cues import Cues
 from segmentd.core.superpixels.relax import relax
@@ -41,7 +41,7 @@ def leaves(picture: Picture, count: int) -> tuple[RegionGraph, Floats3]:
     if picture.hidden is not None:
         labels[picture.hidden] = -1
     labels = relax(labels, count, planes, _SWEEPS, smoothness=0.6, pull=0.5 * count / labels.size)
-    return RegionGraph.of(labels, count), np.asarray(cv2.merge(list(planes)), np.float32)
+    return RegionGraph.of(labels, count), interleaved(planes)
 
 
 @dataclass(frozen=True)
@@ -63,9 +63,9 @@ class Growth:
     def is_done(self) -> bool:
         return not len(self.cues.edges)
 
-    def advance(self, strengths: Floats1) -> tuple["Growth", Ints1]:
+    def advance(self, strengths: Floats1, is_last: bool = False) -> tuple["Growth", Ints1]:
         """Merge across the weak borders. Also gives each present region's next number."""
-        cues, ceiling = self.cues, STAGES[self.stage][1]
+        cues, ceiling = self.cues, math.inf if is_last else STAGES[self.stage][1]
         fewest = 1 if math.isinf(ceiling) else len(cues.sizes) // 2
         sizes, costs, weights = (
             v.astype(np.float64) for v in (cues.sizes, strengths, cues.lengths)
@@ -88,11 +88,11 @@ class Growth:
         return MergeTree(count, self.merges, np.maximum.accumulate(self.heights, dtype=np.float64))
 
 
-def grow(cues: Cues, model: Model) -> MergeTree:
+def grow(cues: Cues, model: Model, stages: int) -> MergeTree:
+    """Fewer stages give the same small regions, and less careful large ones."""
     growth = Growth.of(cues)
     while not growth.is_done:
         trees = model[f"stage{STAGES[growth.stage][0]}"]
-        growth, _ = growth.advance(
-            trees.probability(contrasts(growth.cues)) * ~growth.cues.are_blank()
-        )
+        strengths = trees.probability(contrasts(growth.cues)) * ~growth.cues.are_blank()
+        growth, _ = growth.advance(strengths, is_last=growth.stage + 1 == stages)
     return growth.tree()

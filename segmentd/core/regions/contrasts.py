@@ -26,9 +26,8 @@ def contrasts(cues: Cues) -> Floats2:
     ]
     if "latest" in cues.borders:
         columns += _verdicts(cues)
-    return np.asarray(
-        cv2.transpose(np.vstack([c.T for c in columns], dtype=np.float32)), np.float32
-    )
+    rows = np.concatenate([c[None] if c.ndim == 1 else c.T for c in columns], dtype=np.float32)
+    return np.asarray(cv2.transpose(rows), np.float32)
 
 
 def _color(cues: Cues) -> Columns:

@@ -12,6 +12,7 @@ from segmentd.core.clusters.points import Points
 from segmentd.core.learned.network import BOUNDARY, EMBEDDING, THING, doubled
 from segmentd.core.learned.trees import sigmoid
 from segmentd.core.maps.region_graph import RegionGraph, distinct_pairs, pixel_places, sum_rows
+from segmentd.core.pixels.planes import blurred, interleaved, slopes
 
 Table = dict[str, Floats2]
 PALETTE, TEXTONS = 48, 32
@@ -33,12 +34,12 @@ class Cues:
     def of(cls, graph: RegionGraph, lab: Floats3, seen: Floats3) -> "Cues":
         """`lab` is (H, W, 3), and `seen` is what the network perceives in it."""
         (height, width, _), sizes = lab.shape, graph.sizes.astype(np.float32)
-        texture, place, fine = _texture(lab), pixel_places(height, width), _blur(lab, 1)
+        texture, place, fine = _texture(lab), pixel_places(height, width), blurred(lab, 1)
         frame = np.ones((height, width, 1), np.float32)
         frame[1:-1, 1:-1] = 0
         seen = doubled(seen, (height, width))
         chance = sigmoid(logit := seen[..., BOUNDARY].copy())
-        edge: Any = cv2.merge([chance, logit, chance - _blur(chance, 2.5)])
+        edge: Any = cv2.merge([chance, logit, chance - blurred(chance, 2.5)])
         perceived = graph.means(seen)
         regions = {
             "color": graph.means(lab),
@@ -54,7 +55,7 @@ class Cues:
             / sizes[:, None],
             "textons": graph.histograms(_textons(texture), TEXTONS) / sizes[:, None],
         }
-        scales = lab, fine, _blur(fine, 2), _blur(lab, 5)
+        scales = lab, fine, blurred(fine, 2), blurred(lab, 5)
         borders = {
             "color": graph.along(lab),
             "step": np.hstack([graph.across(each) for each in scales]),
@@ -68,9 +69,11 @@ class Cues:
 
     def are_blank(self) -> Bools1:
         """The borders within one flat colour."""
-        color = self.regions["color"][self.edges]
-        alike = np.abs(color[:, 0] - color[:, 1]).max(1) < _SAME
-        return np.asarray(alike & (np.abs(self.borders["step"][:, :3]).max(1) < _SAME))
+        steps = self.borders["step"]
+        blank = np.less(np.abs(steps[:, 0]), _SAME)  # This rules out nearly all in a photo.
+        color = self.regions["color"][self.edges[blank]]
+        blank[blank] = np.abs(np.c_[color[:, 0] - color[:, 1], steps[blank, :3]]).max(1) < _SAME
+        return blank
 
     def merged(self, groups: Ints1, count: int) -> "Cues":
         pairs = groups[self.edges]
@@ -91,26 +94,17 @@ class Cues:
         return replace(self, borders=self.borders | {k: v[:, None] for k, v in columns.items()})
 
 
-def _blur(planes: Any, sigma: float) -> Any:
-    side = 2 * round(2 * sigma) + 1
-    return cv2.GaussianBlur(planes, (side, side), sigma)
-
-
-def _slopes(plane: Any) -> tuple[Any, Any]:
-    return cv2.Sobel(plane, -1, 1, 0, scale=1 / 8), cv2.Sobel(plane, -1, 0, 1, scale=1 / 8)
-
-
 def _texture(lab: Floats3) -> Floats3:
     """Contrast along four directions at two scales, then spots, and the grain of the chroma."""
     light, a, b = cv2.split(lab)
-    soft = _blur(light, 1.5)
+    soft = blurred(light, 1.5)
     planes = []
     for plane, gain in (light, 1), (soft, 2):
-        dx, dy = _slopes(plane * gain)
+        dx, dy = slopes(plane * gain)
         planes += [dx, dy, (dx + dy) * 0.7, (dx - dy) * 0.7]
-    spots = (soft - _blur(soft, 2)) * 2
-    planes += [light - _blur(light, 0.7), spots.clip(0), spots.clip(None, 0)]
-    planes.append(cv2.magnitude(a - _blur(a, 2), b - _blur(b, 2)))
+    spots = (soft - blurred(soft, 2)) * 2
+    planes += [light - blurred(light, 0.7), spots.clip(0), spots.clip(None, 0)]
+    planes.append(cv2.magnitude(a - blurred(a, 2), b - blurred(b, 2)))
     merged = cv2.merge(planes)
     return np.asarray(np.sqrt(np.abs(merged, out=merged), out=merged), np.float32)
 
@@ -119,23 +113,25 @@ def _gradients(lab: Floats3) -> Floats3:
     """Of lightness and chroma at two scales: as they are, and against their surroundings."""
     planes = []
     for sigma in 0.7, 2:
-        light, a, b = (cv2.magnitude(*_slopes(plane)) for plane in cv2.split(_blur(lab, sigma)))
+        light, a, b = (cv2.magnitude(*slopes(plane)) for plane in cv2.split(blurred(lab, sigma)))
         for plane in light, cv2.magnitude(a, b):
             side = int(8 * sigma) + 9
             planes += [plane, plane / (plane + cv2.blur(plane, (side, side)) + 0.1)]
-    return np.asarray(cv2.merge(planes), np.float32)
+    return interleaved(planes)
 
 
 def _textons(texture: Floats3) -> Bytes2:
     height, width, channels = texture.shape
     half = (width + 1) // 2, (height + 1) // 2
-    local = _blur(cv2.resize(texture[::2].copy(), half, interpolation=cv2.INTER_LINEAR), 1)
+    local = blurred(cv2.resize(texture[::2].copy(), half, interpolation=cv2.INTER_LINEAR), 1)
     codes = _codes(local, (100,) * channels, TEXTONS)
     return np.ascontiguousarray(codes.repeat(2, 0).repeat(2, 1)[:height, :width])
 
 
 def _codes(planes: Floats3, gains: tuple[int, ...], count: int) -> Bytes2:
     """Bins that suit this image's own values."""
-    points = Points.of(planes.reshape(-1, len(gains)).T * np.array(gains, np.float32)[:, None])
+    points = Points.of(
+        [plane.ravel() * g for plane, g in zip(cv2.split(planes), gains, strict=True)]
+    )
     codes = clustering.quantize(points, count, np.random.default_rng(0))
     return codes.astype(np.uint8).reshape(planes.shape[:2])

@@ -7,7 +7,7 @@ from segmentd.core.learned.network import perceive
 from segmentd.core.maps.merge_tree import MergeTree
 from segmentd.core.maps.region_graph import RegionGraph
 from segmentd.core.picture import Picture
-from segmentd.core.regions.cascade import count_leaves, grow, leaves
+from segmentd.core.regions.cascade import STAGES, count_leaves, grow, leaves
 from segmentd.core.regions.cues import Cues
 
 
@@ -18,7 +18,7 @@ class Hierarchy:
     tree: MergeTree  # A height is the chance that a person would draw the boundary.
 
     @classmethod
-    def of(cls, picture: Picture, model: Model) -> "Hierarchy":
+    def of(cls, picture: Picture, model: Model, stages: int = len(STAGES)) -> "Hierarchy":
         graph, lab = leaves(picture, count_leaves(picture))
         cues = Cues.of(graph, lab, perceive(lab, model))
-        return cls(graph, cues, grow(cues, model))
+        return cls(graph, cues, grow(cues, model, stages))

@@ -8,10 +8,11 @@ from segmentd.core.learned.trees import sigmoid
 from segmentd.core.method import Segmentation
 from segmentd.core.params import ColorSpace
 from segmentd.core.picture import Picture
+from segmentd.core.pixels.planes import resized
 from segmentd.core.road.clusters import Clusters
 from segmentd.core.road.glance import glance
 from segmentd.core.road.result import road_result
-from segmentd.core.road.scene import Scene, resized
+from segmentd.core.road.scene import Scene
 from segmentd.core.road.search import Search, expected_iou
 
 NOT_A_ROAD = (

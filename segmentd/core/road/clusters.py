@@ -61,7 +61,7 @@ class Clusters:
 
     def _smoothed(self, smoothing: Smoothing) -> Rgb:
         if smoothing not in self._colors:
-            params = PrepareParams(smoothing=smoothing, smoothing_radius=1, l0_kappa=4)
+            params = PrepareParams(smoothing=smoothing, smoothing_radius=1, l0_kappa=12)
             thumbnail = smooth(Picture(self.scene.thumbnail), params).rgb
             self._colors[smoothing] = self.scene.read(thumbnail)[None]
         return self._colors[smoothing]

@@ -10,8 +10,9 @@ import numpy as np
 
 from segmentd.core.arrays import Floats1, Floats2, Ints2
 from segmentd.core.jit import kernel
+from segmentd.core.pixels.planes import Array
 from segmentd.core.road.rays import side_by_side
-from segmentd.core.road.scene import CELL, Array, Scene, weighted_mean
+from segmentd.core.road.scene import CELL, Scene, weighted_mean
 
 _MAIN_LOOKS = [0, 1, 2, 4, 5, 6]
 _NOISE = np.array([0.06, 0.02, 0.01, 0.02, *[0.04] * 6, 0.02], np.float32)  # Of each look.

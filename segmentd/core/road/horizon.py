@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 
 from segmentd.core.arrays import Floats1
-from segmentd.core.road.scene import CELL, Array, Scene, weighted_mean
+from segmentd.core.pixels.planes import Array
+from segmentd.core.road.scene import CELL, Scene, weighted_mean
 
 _VOTERS = 600
 _DOUBT = 0.085  # The point lies about this share of the canvas's side from the road's far end.

@@ -10,8 +10,9 @@ import cv2
 import numpy as np
 
 from segmentd.core.arrays import Bytes2, Floats1, Floats2
+from segmentd.core.pixels.planes import Array
 from segmentd.core.road.horizon import Horizon
-from segmentd.core.road.scene import CELL, Array, Scene, pick, weighted_mean
+from segmentd.core.road.scene import CELL, Scene, pick, weighted_mean
 
 _BANDS, _RAYS, _WIDEST = 8, 128, 3.2
 _ROWS = 5  # Samples along a ray in each band of depth.

@@ -2,18 +2,15 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from segmentd.core.arrays import Floats1, Floats2, Floats3, Ints2, Labels, Rgb
 from segmentd.core.maps.region_graph import RegionGraph
 from segmentd.core.picture import Picture
+from segmentd.core.pixels.planes import Array, interleaved, resized, slopes
 from segmentd.core.superpixels.slic import slic
-
-Array = NDArray[Any]
 
 _PIXELS, _SUPERPIXELS, _COMPACTNESS = 80_000, 1100, 9
 _ASPECTS = 0.4, 5.0  # A shape beyond these is squeezed.
@@ -53,7 +50,7 @@ class Scene:
         light, warmth, green, grain, dx, dy, marks, grooves, tint_edges = planes
         y, x = np.indices((height, width), np.float32)
         stack = [x, y, light, warmth, green, grain, abs(dx), abs(dy), marks, grooves, tint_edges]
-        means = graph.means(np.asarray(cv2.merge(stack), np.float32))
+        means = graph.means(interleaved(stack))
         half, coarse = (height // 2, width // 2), (height // CELL, width // CELL)
         directions = resized(cv2.merge([dx * dx - dy * dy, 2 * dx * dy]), coarse)
         return cls(
@@ -89,13 +86,6 @@ def canvas_shape(height: int, width: int) -> tuple[int, int]:
     return rows, CELL * round(_PIXELS / rows / CELL)
 
 
-def resized(image: Array, shape: tuple[int, int]) -> Array:
-    shrinks = image.shape[0] >= shape[0] and image.shape[1] >= shape[1]
-    return cv2.resize(
-        image, shape[::-1], interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
-    )
-
-
 def pick(grid: Array, rows: Array, columns: Array) -> Array:
     """The cells at these places. A place beyond the grid gets the nearest cell."""
     height, width = grid.shape[:2]
@@ -121,7 +111,7 @@ def _tone_curve(canvas: Rgb) -> Floats1:
 
 def _planes(red: Array, green: Array, blue: Array) -> list[Array]:
     light, warmth, greenness = (red + green + blue) / 3, red - blue, green - (red + blue) / 2
-    dx, dy = (cv2.Sobel(light, -1, *order, scale=1 / 8) for order in ((1, 0), (0, 1)))
+    dx, dy = slopes(light)
     grain = np.minimum(abs(light - cv2.blur(light, (3, 3))), 0.06)  # Capped: an edge is no grain.
     window = np.ones((5, 7), np.uint8)
     unmarked = cv2.morphologyEx(light, cv2.MORPH_OPEN, window)

@@ -10,12 +10,14 @@ import cv2
 import numpy as np
 
 from segmentd.core.arrays import Floats1, Floats2
+from segmentd.core.learned.trees import sigmoid
 from segmentd.core.params import ColorSpace
+from segmentd.core.pixels.planes import Array
 from segmentd.core.road.clusters import Clusters, Settings
 from segmentd.core.road.cues import describe, patch_ahead
 from segmentd.core.road.horizon import find_horizon
 from segmentd.core.road.rays import Rays
-from segmentd.core.road.scene import Array, weighted_mean
+from segmentd.core.road.scene import weighted_mean
 
 # The edges' logit is added to the superpixels'. On unseen roads the sum beats either alone.
 _EDGES_IN_FIRST, _EDGES_IN_SECOND = 0.7, 0.4
@@ -91,4 +93,4 @@ def expected_iou(chances: Array) -> float:
 
 
 def _chance(logits: Array) -> Floats1:
-    return np.asarray(1 / (1 + np.exp(-logits.clip(-12, 12))), np.float32)
+    return sigmoid(logits.clip(-12, 12))

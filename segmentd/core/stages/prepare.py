@@ -12,7 +12,7 @@ from segmentd.core.picture import Arrays, Picture
 from segmentd.core.stages import l0
 from segmentd.core.threads import in_bands
 
-_SHARPEST_SIGMA = 3  # In pixels of the smaller copy.
+_SHARPEST_SIGMA = 4  # In pixels of the smaller copy.
 
 
 def working_shape(shape: tuple[int, int], params: PrepareParams) -> tuple[int, int]:

@@ -12,7 +12,7 @@ import numpy as np
 from segmentd.core.arrays import Bytes2, Bytes3, Floats1, Floats2, Floats3, Ints2
 from segmentd.core.jit import kernel
 from segmentd.core.learned.files import Model
-from segmentd.core.symmetry.cues import blurred, slopes
+from segmentd.core.pixels.planes import blurred, slopes
 from segmentd.core.symmetry.features import STRIDE, WINDOW, Survey, window_features
 
 _GAIN = 2  # The forest's votes rarely pass one half.

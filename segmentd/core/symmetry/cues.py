@@ -1,16 +1,16 @@
 """What the symmetry detector knows of each pixel, at its own small size."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from segmentd.core.arrays import Floats2, Floats3, Labels, Rgb
 from segmentd.core.learned.files import Model
 from segmentd.core.learned.network import perceive
+from segmentd.core.learned.trees import sigmoid
 from segmentd.core.pixels.lab import lab_planes
+from segmentd.core.pixels.planes import blurred, interleaved, resized, slopes
 
 PIXELS = 240 * 160  # Half the side of the training photos.
 CHANNELS, BINS = 4, 8
@@ -47,9 +47,9 @@ class Cues:
         gaps = np.abs(places.clip(0, BINS - 1)[:, None] - np.arange(BINS, dtype="f")[:, None, None])
         histograms = np.maximum(1 - gaps, 0).reshape(-1, height, width)
         rgb = resized(fine_rgb, (height, width))
-        outputs = perceive(np.asarray(cv2.merge(list(fine)), np.float32), model)
+        outputs = perceive(interleaved(fine), model)
         logits = np.moveaxis(outputs[..., :MAPS], 2, 0).copy()
-        learned = logits, outputs[..., MAPS:].copy(), _ridge_tensor(logistic(logits[BOUNDARY]))
+        learned = logits, outputs[..., MAPS:].copy(), _ridge_tensor(sigmoid(logits[BOUNDARY]))
         return cls(rgb, channels, histograms, _tensor(channels), _rarity(places), *learned)
 
 
@@ -58,30 +58,11 @@ def small_shape(height: int, width: int) -> tuple[int, int]:
     return max(round(height * scale), 1), max(round(width * scale), 1)
 
 
-def resized(image: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
-    how = cv2.INTER_AREA if shape[0] * 1.5 < len(image) else cv2.INTER_LINEAR
-    return cv2.resize(image, (shape[1], shape[0]), interpolation=how)
-
-
-def blurred(plane: NDArray[Any], sigma: float) -> NDArray[Any]:
-    size = 2 * int(2.5 * sigma) + 1
-    return cv2.GaussianBlur(plane, (size, size), sigma)
-
-
-def logistic(logits: NDArray[Any]) -> NDArray[Any]:
-    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits))
-
-
 def depth(regions: Labels) -> Floats2:
     """Each pixel's distance from the nearest border between regions."""
     steps = cv2.morphologyEx(regions.astype(np.uint16), cv2.MORPH_GRADIENT, np.ones((2, 2)))
     inner = (steps == 0).view(np.uint8)
     return np.asarray(cv2.distanceTransform(inner, cv2.DIST_L2, cv2.DIST_MASK_PRECISE), np.float32)
-
-
-def slopes(plane: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    across, down = (cv2.Sobel(plane, cv2.CV_32F, dx, 1 - dx, scale=1 / 8) for dx in (1, 0))
-    return across, down
 
 
 def _tensor(channels: Floats3) -> Floats3:

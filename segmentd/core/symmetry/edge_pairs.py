@@ -4,7 +4,7 @@ import numpy as np
 
 from segmentd.core.arrays import Floats1, Floats2, Floats3
 from segmentd.core.jit import helper, kernel
-from segmentd.core.symmetry.cues import blurred, slopes
+from segmentd.core.pixels.planes import blurred, slopes
 
 _RAYS = (1, 0), (2, 1), (1, 1), (1, 2), (0, 1), (-1, 2), (-1, 1), (-2, 1)  # And their reverses.
 _BEYOND = 20  # A ray that leaves the image ends this far outside it.

@@ -8,8 +8,9 @@ import numpy as np
 from segmentd.core import simd
 from segmentd.core.arrays import Floats2, Floats3, Rgb
 from segmentd.core.learned.files import Model
+from segmentd.core.pixels.planes import blurred
 from segmentd.core.symmetry import ribbons
-from segmentd.core.symmetry.cues import Cues, blurred
+from segmentd.core.symmetry.cues import Cues
 from segmentd.core.symmetry.edge_pairs import edge_pair_features
 from segmentd.core.symmetry.perceptron import logits
 from segmentd.core.symmetry.skeletons import Skeletons

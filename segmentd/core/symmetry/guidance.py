@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from segmentd.core.arrays import Bytes2, Floats2, Floats3, Ints1, Labels, Mask
 from segmentd.core.picture import Picture
-from segmentd.core.symmetry.cues import resized
+from segmentd.core.pixels.planes import resized
 from segmentd.core.symmetry.parts import LOOKS, NONE, Parts
 from segmentd.core.walker.walk import UNMARKED, neighbors
 
@@ -38,12 +38,8 @@ def guide(picture: Picture, seeds: Labels, weights: Floats3) -> dict[str, Any]:
         membership, near = np.maximum(membership, chances), np.maximum(near, around)
     before = np.count_nonzero(seeds != UNMARKED)
     if near.any():
-        inner = (
-            cv2.morphologyEx(
-                claimed.astype(np.int16), cv2.MORPH_GRADIENT, np.ones((2 * _RIM + 1,) * 2)
-            )
-            == 0
-        )
+        square = np.ones((2 * _RIM + 1,) * 2)
+        inner = cv2.morphologyEx(claimed.astype(np.int16), cv2.MORPH_GRADIENT, square) == 0
         sure = inner & (kin == claimed) & (membership > _SURE) & (parts.boundaries < _CLEAR)
         spread = _nearest(np.where(sure, claimed, UNMARKED), seeds.shape)
         np.copyto(seeds, spread, where=seeds == UNMARKED)

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from segmentd.core import simd
 from segmentd.core.arrays import Bytes2, Floats2, Labels, Mask
 from segmentd.core.clusters import clustering
 from segmentd.core.clusters.points import Points
@@ -15,8 +14,9 @@ from segmentd.core.maps.merge_tree import groups_after
 from segmentd.core.maps.pieces import Pieces
 from segmentd.core.maps.region_graph import RegionGraph
 from segmentd.core.picture import Picture
+from segmentd.core.pixels.planes import resized
 from segmentd.core.symmetry.axes import Axes
-from segmentd.core.symmetry.cues import Cues, depth, resized, small_shape
+from segmentd.core.symmetry.cues import Cues, depth, small_shape
 from segmentd.core.symmetry.features import Survey
 from segmentd.core.symmetry.skeletons import Skeletons
 
@@ -79,13 +79,9 @@ def _segments(skeletons: Skeletons, passable: Mask, hidden: Mask | None) -> Labe
 
 def _looks(cues: Cues) -> Bytes2:
     planes = [*np.moveaxis(cues.embedding, 2, 0), *(cues.channels[:3].T * _LAB_WEIGHTS).T]
-    count = cues.rarity.size
-    values = np.zeros((len(planes), simd.padded(count)), np.int16)
-    for row, plane in zip(values, planes, strict=True):
-        row[:count] = 64 * plane.ravel()
-    points = Points(values, np.ones(len(planes), np.float32), count)
+    points = Points.of([64 * plane.ravel() for plane in planes])
     looks = clustering.quantize(points, LOOKS, np.random.default_rng(0))
-    return looks[:count].astype(np.uint8).reshape(cues.rarity.shape)
+    return looks.astype(np.uint8).reshape(cues.rarity.shape)
 
 
 @kernel

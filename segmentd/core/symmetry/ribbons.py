@@ -4,18 +4,17 @@ Tsogkas and Kokkinos (2012), "Learning-Based Symmetry Detection in Natural Image
 three cells wide and nine long, is laid in eight directions on each level of a pyramid.
 """
 
-from concurrent.futures import ThreadPoolExecutor
-
 import cv2
-import numba
 import numpy as np
 
 from segmentd.core import simd
 from segmentd.core.arrays import Floats1, Floats2, Floats3
 from segmentd.core.jit import helper, kernel
-from segmentd.core.symmetry.cues import AXIS, BINS, CHANNELS, Cues, blurred, resized
+from segmentd.core.pixels.planes import blurred, resized
+from segmentd.core.symmetry.cues import AXIS, BINS, CHANNELS, Cues
 from segmentd.core.symmetry.perceptron import logits
 from segmentd.core.symmetry.skeletons import Skeletons
+from segmentd.core.threads import map_in_threads
 
 LEVELS = 9
 _CELLS = 2 ** (np.arange(1, LEVELS + 1) / 2)  # A cell's side on each level, in pixels.
@@ -61,8 +60,7 @@ def evidence(levels: list[Floats3], units: Floats2, shape: tuple[int, ...]) -> F
         inner = top[MARGIN:-MARGIN, MARGIN:-MARGIN]
         return np.asarray(cv2.resize(inner, shape[::-1], interpolation=cv2.INTER_CUBIC), np.float32)
 
-    with ThreadPoolExecutor(numba.get_num_threads()) as pool:
-        return np.array(list(pool.map(best, range(LEVELS))))
+    return np.array(map_in_threads(best, range(LEVELS)))
 
 
 @helper

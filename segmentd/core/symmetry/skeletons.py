@@ -9,8 +9,9 @@ from segmentd.core.arrays import Doubles1, Floats2, Ints1, Labels
 from segmentd.core.maps.merge_tree import MergeTree
 from segmentd.core.maps.region_graph import RegionGraph, sum_rows
 from segmentd.core.picture import Picture
+from segmentd.core.pixels.planes import blurred
 from segmentd.core.superpixels.slic import slic
-from segmentd.core.symmetry.cues import REGION, Cues, blurred
+from segmentd.core.symmetry.cues import REGION, Cues
 
 _SUPERPIXELS = 1000
 _SMALL_REGION = 150

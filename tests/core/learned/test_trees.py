@@ -2,7 +2,7 @@ import lightgbm
 import numpy as np
 import pytest
 
-from segmentd.core.learned import files, trees
+from segmentd.core.learned import files
 from training.boosting import flatten
 
 

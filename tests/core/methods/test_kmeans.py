@@ -76,3 +76,21 @@ def test_a_small_red_mark_on_a_grainy_page_gets_a_cluster():
 
 def test_many_clusters_are_all_used():
     assert run(CAT, "kmeans", k=300, restarts=1).count == 300
+
+
+@pytest.mark.parametrize("k", [64, 300])
+def test_many_clusters_on_a_large_image_keep_their_promises(k):
+    rgb = np.tile(CAT, (2, 2, 1))
+    result = run(rgb, "kmeans", k=k)
+
+    pixels, labels = rgb.reshape(-1, 3).astype(float), result.labels.ravel()
+    means = np.array([pixels[labels == label].mean(0) for label in range(k)])
+    np.testing.assert_allclose(result.details["centers"], means, atol=0.01)
+    assert result.details["sse"] == pytest.approx(((pixels - means[labels]) ** 2).sum(), rel=1e-3)
+    assert result.details["sse"] < 1.03 * 4 * run(CAT, "kmeans", k=k).details["sse"]
+
+
+def test_a_large_scan_with_fewer_greys_than_clusters_keeps_each():
+    greys = noise(600, 600, levels=20) * 9
+    greys[0, 0] = 255
+    assert same_partition(run(np.dstack([greys] * 3), "kmeans", k=100).labels, greys)

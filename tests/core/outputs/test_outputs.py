@@ -12,7 +12,9 @@ from pycocotools.coco import COCO
 from shapely.geometry import shape
 from skimage import color, graph, measure
 
+from segmentd.core import threads
 from segmentd.core.errors import InputError
+from segmentd.core.method import Segmentation
 from segmentd.core.outputs.catalogue import OUTPUTS, Source, available
 from segmentd.core.outputs.png import encode_png
 from segmentd.core.picture import Picture
@@ -178,3 +180,32 @@ def test_coco_counts_run_down_the_columns():
     ]
     expected = coco_mask.frPyObjects({"size": [2, 3], "counts": [2, 1, 1, 2]}, 2, 3)
     assert annotation["segmentation"]["counts"] == expected["counts"].decode()
+
+
+@pytest.mark.parametrize("name", ["overlay.png", "cutout.png", "mean.png", "labels-rgb.png"])
+def test_pictures_show_no_seams_between_bands(name, monkeypatch):
+    options = {"alpha": noise(*CAT.shape[:2]), "segments": (3, 20, 21)}
+    whole = opened(render(SUPERPIXELS, name, **options))
+    monkeypatch.setattr(threads, "_BAND_PIXELS", 2000)
+    np.testing.assert_array_equal(opened(render(SUPERPIXELS, name, **options)), whole)
+
+
+@pytest.mark.parametrize("name", ["segments.json", "coco.json", "polygons.geojson"])
+def test_too_many_segments_to_describe_are_refused(name):
+    result = as_result(np.arange(1025 * 1024).reshape(1025, 1024))
+    assert name not in available(result)
+    with pytest.raises(InputError, match=r"1049600 labels.*labels\.npy"):
+        render(result, name)
+
+
+def test_too_many_specks_for_polygons_are_refused():
+    chessboard = np.tile(np.eye(2, dtype=np.int32), (1200, 1200))
+    with pytest.raises(InputError, match="min_region"):
+        render(Segmentation(chessboard, 2), "polygons.geojson")
+
+
+def test_polygons_skip_the_gaps_between_given_labels():
+    result = Segmentation(np.array([[7, 300, 7]], np.int32), 301)
+    features = json.loads(render(result, "polygons.geojson"))["features"]
+    found = [(each["id"], each["geometry"]["type"]) for each in features]
+    assert found == [(7, "MultiPolygon"), (300, "Polygon")]

@@ -10,7 +10,7 @@ from PIL import Image, ImageCms, ImageOps
 from segmentd.core.errors import InputError, TooLargeError, UnsupportedFormatError
 from segmentd.core.reading import header
 from segmentd.core.reading.photo import read_picture
-from tests.samples import CAT, NO_LIMIT, exif, halves, noise, saved
+from tests.samples import CAT, NO_LIMIT, exif, halves, noise, opened, saved
 
 SMALL = np.ascontiguousarray(CAT[60:160, 100:250])
 DEEP = SMALL.astype(np.uint16) * 257
@@ -206,3 +206,34 @@ def test_every_sample_file_has_its_upright_size(data):
             file = (data / "formats" / row["file"]).read_bytes()
             found = header.read_header(io.BytesIO(file), "image", NO_LIMIT)
             assert read(file).shape == (found.height, found.width), row["file"]
+
+
+@pytest.mark.parametrize("pixels", [SMALL, DEEP[..., 0]], ids=["8 bits", "16 bits"])
+def test_a_pngs_orientation_may_follow_its_pixels(pixels):
+    file = saved(pixels, exif=exif(6))
+    start = file.index(b"eXIf") - 4
+    stop = start + 12 + int.from_bytes(file[start : start + 4])
+    late = file[:start] + file[stop:-12] + file[start:stop] + file[-12:]
+    np.testing.assert_array_equal(read(late).rgb[..., 0], np.rot90(SMALL[..., 0], -1))
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"subsampling": 0}])
+def test_a_jpeg_has_pillows_pixels_whatever_follows_it(options):
+    file = saved(CAT, "JPEG", **options)
+    np.testing.assert_array_equal(read(file + b"a motion photo's video").rgb, opened(file))
+    with pytest.raises(InputError, match="truncated"):
+        read(file[:-500])
+
+
+def test_the_longest_png():
+    np.testing.assert_array_equal(read(saved(grey := noise(1, 10**6))).rgb[..., 1], grey)
+    with pytest.raises(TooLargeError, match="as TIFF"):
+        read(saved(noise(10**6 + 1, 1)))
+
+
+def test_large_files_are_converted_without_seams():
+    rgb, alpha = np.tile(CAT, (3, 2, 1)), noise(900, 902) | 1
+    file = saved(np.dstack([rgb, alpha]), icc_profile=profile_with_red_and_green_swapped())
+    picture = read(file)
+    np.testing.assert_allclose(picture.rgb, rgb[..., [1, 0, 2]].astype(int), atol=1)
+    np.testing.assert_array_equal(picture.alpha, alpha)

@@ -8,7 +8,7 @@ from segmentd.core.walker.walk import UNMARKED, color_weights
 from tests.samples import noise, run
 from tests.shapes import bar
 from training.objects import iou
-from training.walker import Memory
+from training.walker import Kept
 
 RGB, INSIDE, _ = bar(grain=40)
 
@@ -49,7 +49,7 @@ def test_one_click_takes_a_faint_grainy_bar_that_the_plain_walk_loses():
 
 def test_what_is_remembered_does_not_depend_on_the_marks():
     fresh = Picture(RGB)
-    kept = replace(fresh, memory=Memory())
+    kept = replace(fresh, memory=Kept())
     run(kept, "random_walker", points=[(130, 160, 1), (350, 160, 0)])
 
     results = [run(p, "random_walker", points=[(130, 160, 1), (9, 9, 0)]) for p in (kept, fresh)]
