@@ -25,7 +25,7 @@ from training.bsds import Example, command_line, examples
 from training.muon import Muon
 from training.regions import FOLDS, drawing, fold_model
 
-_STEPS, _DRAWINGS = 16_000, 40
+_STEPS, _DRAWINGS = 8000, 40
 _BATCH, _LIVE_ATTEMPTS = 3, 48
 
 

@@ -107,8 +107,7 @@ def _loss(
     entropy = functional.binary_cross_entropy_with_logits
     loss = 3 * entropy(outputs[:, BOUNDARY], shares[:, BOUNDARY])
     for channel, weight in enumerate(weights, BOUNDARY + 1):
-        wanted = shares[:, channel]
-        loss += weight * entropy(outputs[:, channel], wanted.nan_to_num(), wanted.isfinite())
+        loss += weight * entropy(outputs[:, channel], shares[:, channel])
     points = outputs[:, shares.shape[1] :, ::2, ::2].contiguous()
     side = points.shape[-1]
     for reach in _PAIR_REACHES:
@@ -126,10 +125,7 @@ def fit(
     photos: list[Example], steps: int, seed: int, start: Network | None = None,
     maps: Callable[[Example], np.ndarray] = thing_share, weights: Sequence[float] = (0.15,),
 ) -> Network:  # fmt: skip
-    """The outputs are boundaries, then `maps` (at most four, with `weights`), then an embedding.
-
-    A photo's map is NaN where nothing is known.
-    """
+    """The outputs are boundaries, then `maps` (at most four, with `weights`), then an embedding."""
     torch.manual_seed(seed)
     torch.set_flush_denormal(True)
     rng, things = np.random.default_rng(seed), [maps(photo) for photo in photos]

@@ -15,7 +15,7 @@ from segmentd.core.regions.hierarchy import Hierarchy
 LEVELS = 0.06, 0.13, 0.25, 0.42, 0.62  # Heights at which the merge tree's regions are taken.
 VIEWS = len(LEVELS) + 8  # The ways in which `blending` averages over other superpixels.
 _LAB_WEIGHTS = np.array([0.04, 0.1, 0.1], np.float32)
-_STAGES, _CLUSTERS, _GRID_CELLS = 6, 48, 60
+_STAGES, _CLUSTERS, _GRID_CELLS = 8, 48, 60
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ def _partly(weights: Any) -> Links:
 def _clusters(looks: Floats2, places: Any) -> Ints1:
     """Superpixels that look alike, and lie in one part of the image."""
     points = Points.of((100 * np.hstack([looks, 4 * places / max(places.max(), 1)])).T)
-    return clustering.quantize(points, _CLUSTERS, np.random.default_rng(0))
+    return clustering.kmeans(points, _CLUSTERS, 1, np.random.default_rng(0)).labels
 
 
 def _cells(places: Any) -> Any:
