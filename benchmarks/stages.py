@@ -151,7 +151,9 @@ def _writing(rgb: Rgb, pieces: Labels, mask: Labels) -> Iterator[Stage]:
     def encoders(pixels: Callable[[], Any]) -> dict[str, Call]:
         return {
             "OpenCV": lambda: cv2.imencode(".png", pixels()),
-            "imagecodecs": lambda: imagecodecs.png_encode(pixels(), level=1, filter="up"),
+            "imagecodecs": lambda: imagecodecs.png_encode(
+                pixels(), level=1, filter=imagecodecs.PNG.FILTER.UP
+            ),
         }
 
     def run_lengths() -> Any:

@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field
 
 from segmentd.api.queries import JOB_OUTPUT
 from segmentd.core.marks import Prompting
+from segmentd.worker.lane_names import Lane
 from segmentd.worker.records import Job, Problem, SegmentTask, Status, Upload
-from segmentd.worker.settings import Lane
 
 Metrics = dict[str, int | float | None]
 

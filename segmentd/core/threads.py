@@ -33,12 +33,14 @@ def widened(rows: slice, reach: int) -> tuple[slice, slice]:
     return slice(top, rows.stop + reach), slice(rows.start - top, rows.stop - top)
 
 
-def in_bands(function: Callable[[Any], Any], image: NDArray[Any], reach: int = 0) -> NDArray[Any]:
+def in_bands(
+    function: Callable[[Any], Any], image: NDArray[Any], reach: int = 0, dtype: Any = None
+) -> NDArray[Any]:
     """`function(image)`, if a row of that depends only on the rows within `reach` of it."""
     if len(parts := bands(image.shape, 8 * reach)) == 1:
-        return np.asarray(function(image))
+        return np.asarray(function(image), dtype)
     row = function(image[:1])
-    out = np.empty((len(image), *row.shape[1:]), row.dtype)
+    out = np.empty((len(image), *row.shape[1:]), dtype or row.dtype)
 
     def fill(rows: slice) -> None:
         around, own = widened(rows, reach)

@@ -6,9 +6,10 @@ from typing import Any, BinaryIO
 
 from segmentd.worker import records
 from segmentd.worker.janitor import erase
+from segmentd.worker.lane_names import Lane
 from segmentd.worker.ledger import Blobs, Ledger
 from segmentd.worker.records import Batch, Job, SegmentTask, Upload
-from segmentd.worker.settings import Lane, Settings
+from segmentd.worker.settings import Settings
 from segmentd.worker.store import Store, size_of
 
 Input = BinaryIO | Upload  # Work gets its own copy of an upload, which may be deleted meanwhile.

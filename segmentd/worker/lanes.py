@@ -9,7 +9,8 @@ from redis.retry import Retry as RedisRetry
 from rq import Queue, worker_registration
 from rq.serializers import JSONSerializer
 
-from segmentd.worker.settings import LANES, Lane, Settings, SetupError
+from segmentd.worker.lane_names import LANES, Lane
+from segmentd.worker.settings import Settings, SetupError
 
 COMPILING_FIELD = "compiling"  # In RQ's hash for a worker: its progress, or empty.
 TIMEOUT_SECONDS = 3  # Longer than any blocking command is asked to wait.

@@ -9,8 +9,8 @@ from typing import Any, TypeVar, cast
 import orjson
 from redis import Redis
 
+from segmentd.worker.lane_names import LANES
 from segmentd.worker.records import FORMAT, Batch, Job, Outcome, Record
-from segmentd.worker.settings import LANES
 
 R = TypeVar("R", bound=Record)
 Blobs = Mapping[str, int]  # From a blob's path to its size.

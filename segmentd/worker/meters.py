@@ -14,9 +14,10 @@ from prometheus_client.core import (
 )
 from redis import Redis
 
+from segmentd.worker.lane_names import LANES
 from segmentd.worker.lanes import lane_queue, live_workers
 from segmentd.worker.records import Job, Outcome
-from segmentd.worker.settings import LANES, Settings
+from segmentd.worker.settings import Settings
 
 _BOUNDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120, 600, float("inf"))
 _HISTOGRAMS = {

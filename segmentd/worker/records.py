@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BaseModel, Field
 
 from segmentd.core.requests import Box, OutputRequest, Point
-from segmentd.worker.settings import Lane
+from segmentd.worker.lane_names import Lane
 
 FORMAT = 1
 

@@ -25,12 +25,13 @@ from rq.utils import now
 from rq.worker import SimpleWorker
 
 from segmentd.worker import janitor
+from segmentd.worker.lane_names import Lane
 from segmentd.worker.lanes import COMPILING_FIELD, connect, lane_queue, live_workers
 from segmentd.worker.ledger import Blobs, Ledger, NewerFormatError
 from segmentd.worker.logs import facts
 from segmentd.worker.meters import increments
 from segmentd.worker.records import Job, Outcome
-from segmentd.worker.settings import Lane, Settings, SetupError, writable_folder
+from segmentd.worker.settings import Settings, SetupError, writable_folder
 from segmentd.worker.stable import HorseDiedError, Stable
 from segmentd.worker.store import Store, StoreErrors
 

@@ -1,6 +1,7 @@
 """The server, with patience: it may be busy, restarting, or slower than one request allows."""
 
 import asyncio
+import ssl
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -34,6 +35,8 @@ class Service:
             base_url=base,
             headers={"Authorization": f"Bearer {key}"} if key else {},
             timeout=_TIMEOUT,
+            # Loading the certificates is slow. An empty context trusts nobody.
+            verify=base.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             trust_env=base.host not in _LOOPBACK,  # A proxy's loopback is not ours.
         )
 

@@ -1,5 +1,6 @@
 """Our best mask of one object, from clicks, strokes or a box."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -19,14 +20,26 @@ from segmentd.core.params import MethodParams
 from segmentd.core.picture import Arrays, Picture
 from segmentd.core.stages.prepare import reduce
 
+_LARGE_SHARE = 0.15  # Of the image. Chosen, like the size below, on cats and objects from BSDS500.
+
 
 class CutoutParams(MethodParams, frozen=True):
     working_pixels = 500_000
 
 
+class _CoarseParams(RegionsParams, frozen=True):
+    """A large box is judged better, and sooner, with fewer superpixels. Small objects need all."""
+
+    working_pixels = 110_000
+
+
 def _run(picture: Picture, _params: CutoutParams) -> Segmentation:
     assert picture.marks
-    scene = Scene(**picture.remembered("scene", lambda: _prepare(picture)))
+    x0, y0, x1, y1 = picture.marks.box or (0, 0, 0, 0)
+    is_large = (x1 - x0) * (y1 - y0) >= _LARGE_SHARE * math.prod(picture.shape)
+    detail = _CoarseParams() if is_large else RegionsParams()
+    name = f"scene {detail.working_pixels}"
+    scene = Scene(**picture.remembered(name, lambda: _prepare(picture, detail)))
     gather, spread = scene.blending()
     hints = features(scene, Hints.of(scene, picture.marks, picture.shape))
     logits = judge.logits(hints, lambda said: spread @ (gather @ said), load_model("cutout"))
@@ -43,8 +56,8 @@ def _run(picture: Picture, _params: CutoutParams) -> Segmentation:
     )
 
 
-def _prepare(picture: Picture) -> Arrays:
-    small = reduce(replace(picture, marks=None, memory=None), RegionsParams())
+def _prepare(picture: Picture, detail: RegionsParams) -> Arrays:
+    small = reduce(replace(picture, marks=None, memory=None), detail)
     return vars(Scene.of(small, load_model("regions")))
 
 

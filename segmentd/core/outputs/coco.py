@@ -13,14 +13,18 @@ from segmentd.core.outputs.segment_table import Shapes
 
 def coco_json(result: Segmentation) -> bytes:
     height, width = result.labels.shape
-    shapes = Shapes.of(Runs.of(result.labels), result.count)
-    by_column = Runs.of(np.asarray(cv2.transpose(result.labels), np.int32).reshape(1, -1))
+    columns = Runs.of(np.asarray(cv2.transpose(result.labels), np.int32))
+    shapes = Shapes.of(columns, result.count)
+    # COCO's runs go on from the foot of one column to the head of the next.
+    offsets = (height * np.arange(width, dtype=np.int32)).repeat(np.diff(columns.row_starts))
+    is_last = np.diff(columns.labels, append=np.int32(-1)) != 0
+    runs = (columns.ends + offsets)[is_last], columns.labels[is_last]
     # A dry run measures each segment's text, so that the second can write them all in place.
     cursors = np.zeros(result.count, np.int64)
-    _encode(by_column.ends, by_column.labels, cursors, np.empty(0, np.uint8))
+    _encode(*runs, cursors, np.empty(0, np.uint8))
     starts = np.concatenate([[0], cursors.cumsum()])
     characters = np.empty(starts[-1], np.uint8)
-    _encode(by_column.ends, by_column.labels, starts[:-1].copy(), characters)
+    _encode(*runs, starts[:-1].copy(), characters)
     text = characters.tobytes().decode("ascii")
     annotations = [
         {
@@ -36,7 +40,7 @@ def coco_json(result: Segmentation) -> bytes:
                 "counts": text[starts[label] : starts[label + 1]],
             },
         }
-        for label, (area, (x0, y0, x1, y1)) in enumerate(
+        for label, (area, (y0, x0, y1, x1)) in enumerate(
             zip(shapes.areas.tolist(), shapes.boxes.tolist(), strict=True)
         )
         if area

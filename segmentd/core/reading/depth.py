@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -25,13 +26,20 @@ def to_8_bits(samples: NDArray[Any], visible: Mask | None) -> tuple[NDArray[np.u
     fits = least >= 0 and most <= white
     is_usual = fits and (high - low >= _SMALL_PART * white or _is_widened_from_8_bits(seen))
     if is_usual or (seen == seen[0]).all():
-        return in_bands(partial(_scaled, 0, white), samples), None
+        return _all_scaled(0, white, samples), None
     warning = f"Its values from {low:g} to {high:g} were stretched to the full contrast."
-    return in_bands(partial(_scaled, low, high), samples), warning
+    return _all_scaled(low, high, samples), warning
 
 
 def _is_widened_from_8_bits(seen: NDArray[Any]) -> bool:
     return seen.dtype == np.uint16 and not (seen % 257).any()
+
+
+def _all_scaled(low: float, high: float, samples: NDArray[Any]) -> NDArray[np.uint8]:
+    if samples.dtype != np.uint16:
+        return in_bands(partial(_scaled, low, high), samples)
+    table = _scaled(low, high, np.arange(2**16, dtype=np.uint16))
+    return in_bands(partial(cv2.LUT, lut=table), samples)
 
 
 def _scaled(low: float, high: float, samples: NDArray[Any]) -> NDArray[np.uint8]:

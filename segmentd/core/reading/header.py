@@ -38,7 +38,7 @@ class Header:
     format: str
     width: int  # Upright, like the height.
     height: int
-    deep: bool = False  # A TIFF of more than 8 bits a sample, which Pillow would cut down.
+    for_tifffile: bool = False  # Pillow would cut its samples down to 8 bits, or be slower.
 
     @property
     def pixels(self) -> int:
@@ -57,14 +57,14 @@ def read_header(file: BinaryIO, name: str, max_pixels: int) -> Header:
                 page = tiff.pages.first
                 size = int(page.imagewidth), int(page.imagelength)
                 orientation = page.tags.valueof(ExifTags.Base.Orientation)
-                deep = page.dtype is not None and page.dtype.itemsize > 1
+                for_tifffile = _suits_tifffile(page)
                 if page.imagedepth > 1 or page.samplesperpixel > 5:
                     raise InputError(
                         f"{name}: this TIFF holds a volume or many bands. Send a slice."
                     )
         else:
             image = Image.open(file, formats=[kind])
-            size, orientation, deep = image.size, orientation_of(image), False
+            size, orientation, for_tifffile = image.size, orientation_of(image), False
     file.seek(0)
     width, height = size[::-1] if orientation in (5, 6, 7, 8) else size
     check_size(width, height, name, max_pixels)
@@ -73,7 +73,12 @@ def read_header(file: BinaryIO, name: str, max_pixels: int) -> Header:
             f"{name}: it is {width}x{height}, and a PNG's sides are limited to "
             f"{_LONGEST_PNG_SIDE} pixels. Send it as TIFF."
         )
-    return Header(kind, width, height, deep)
+    return Header(kind, width, height, for_tifffile)
+
+
+def _suits_tifffile(page: tifffile.TiffPage) -> bool:
+    is_plain_rgb = (page.photometric, page.samplesperpixel, page.bitspersample) == (2, 3, 8)
+    return page.dtype is not None and (page.dtype.itemsize > 1 or is_plain_rgb)
 
 
 def orientation_of(image: Image.Image) -> Any:

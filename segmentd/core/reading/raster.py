@@ -36,8 +36,8 @@ def read_raster(data: bytes, header: Header, name: str) -> Raster:
     with blaming_the_file(name, header.format):
         if header.format == "PNG" and data[_PNG_COLOR_OFFSET] != _PNG_PALETTE:
             raster, orientation = _read_png(data)
-        elif header.deep:
-            raster, orientation = _read_deep_tiff(data, name)
+        elif header.for_tifffile:
+            raster, orientation = _read_tiff(data, name)
         else:
             raster, orientation = _read_ordinary(data, header)
     alpha = raster.alpha
@@ -94,7 +94,7 @@ def _without_pixels(png: bytes) -> bytes:
     return b"".join([*chunks, b"\0\0\0\0IDAT"])
 
 
-def _read_deep_tiff(data: bytes, name: str) -> tuple[Raster, Any]:
+def _read_tiff(data: bytes, name: str) -> tuple[Raster, Any]:
     with tifffile.TiffFile(io.BytesIO(data)) as tiff:
         page = tiff.pages.first
         models: dict[int, Model] = {0: "L", 1: "L", 2: "RGB", 5: "CMYK"}

@@ -58,13 +58,21 @@ def _open_and_close(result: Segmentation, picture: Picture, opening: int, closin
     order = np.argsort(-count_each(labels, result.count), kind="stable")
     if result.has_object and result.count == 2:
         order.sort()
-    dtype = np.min_scalar_type(len(order) - 1) if len(order) <= 2**16 else np.float64
+    ranks = np.argsort(order)
+    if len(order) > 256:
+        wide = look_up(ranks, labels).astype(np.uint16 if len(order) <= 2**16 else np.float64)
+        return look_up(order, _filtered(wide, opening, closing).astype(np.int32))
+    ranking, unranking = (np.resize(table, 256).astype(np.uint8) for table in (ranks, order))
 
-    def filtered(ranks: Any) -> Any:
-        ranks = ranks.astype(dtype)
-        for operation, radius in (cv2.MORPH_OPEN, opening), (cv2.MORPH_CLOSE, closing):
+    def in_bytes(band: Labels) -> Any:  # Twice as fast.
+        filtered = _filtered(cv2.LUT(band.astype(np.uint8), ranking), opening, closing)
+        return cv2.LUT(filtered, unranking)
+
+    return in_bands(in_bytes, labels, 2 * (opening + closing), np.int32)
+
+
+def _filtered(ranks: Any, opening: int, closing: int) -> Any:
+    for operation, radius in (cv2.MORPH_OPEN, opening), (cv2.MORPH_CLOSE, closing):
+        if radius:
             ranks = cv2.morphologyEx(ranks, operation, np.ones((2 * radius + 1,) * 2, np.uint8))
-        return ranks.astype(np.int32)
-
-    ranks = look_up(np.argsort(order), labels)
-    return look_up(order, in_bands(filtered, ranks, 2 * (opening + closing)))
+    return ranks

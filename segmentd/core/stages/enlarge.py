@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from segmentd.core.arrays import Labels, Rgb
+from segmentd.core import simd
+from segmentd.core.arrays import Floats2, Labels, Rgb
 from segmentd.core.jit import helper, parallel_kernel, prange, signed
 from segmentd.core.picture import Picture
 
@@ -28,21 +29,25 @@ def _is_plain(labels: Labels, y0: int, y1: int, x0: int, x1: int, label: int) ->
 
 @helper
 def _most_alike(
-    labels: Labels, small: Rgb, window: tuple[int, int, int, int], place: tuple[float, float],
-    color: tuple[int, int, int],
-) -> int:  # fmt: skip
-    best, choice = np.inf, 0
-    for y in range(window[0], window[1]):
-        for x in range(window[2], window[3]):
-            cost = _DISTANCE_WEIGHT * ((y - place[0]) ** 2 + (x - place[1]) ** 2)
-            red, green, blue = (
-                small[y, x, 0] - color[0],
-                small[y, x, 1] - color[1],
-                small[y, x, 2] - color[2],
-            )
-            cost += red * red + green * green + blue * blue
-            better = (cost < best) & (labels[y, x] >= 0)
-            best, choice = (cost if better else best), (labels[y, x] if better else choice)
+    labels: Labels, small: Rgb, window: tuple[int, int, int, int], down: float,
+    across: simd.Vector, colors: Floats2,
+) -> simd.Vector:  # fmt: skip
+    """For a vector of pixels, the place in the window, as 4 * row + column."""
+    red, green, blue = (
+        simd.load(colors, (0, 0)),
+        simd.load(colors, (1, 0)),
+        simd.load(colors, (2, 0)),
+    )
+    best, choice = simd.splat(np.inf), simd.splat(0)
+    for y in range(window[1] - window[0]):
+        for x in range(window[3] - window[2]):
+            row, column = np.uint64(window[0] + y), np.uint64(window[2] + x)
+            if labels[row, column] >= 0:
+                r, g = red - small[row, column, 0], green - small[row, column, 1]
+                b, dx = blue - small[row, column, 2], across - x
+                cost = (dx * dx + (down - y) ** 2) * _DISTANCE_WEIGHT + r * r + g * g + b * b
+                choice = simd.if_less(cost, best, 4 * y + x, choice)
+                best = simd.minimum(cost, best)
     return choice
 
 
@@ -51,25 +56,38 @@ def _enlarge(labels: Labels, small: Rgb, full: Rgb, out: Labels) -> None:
     (rows, columns), (height, width) = labels.shape, out.shape
     step_y, step_x = rows / height, columns / width
     for index in prange(rows):
-        row = signed(index)
-        top, bottom = (
-            (2 * row * height + rows) // (2 * rows),
-            (2 * (row + 1) * height + rows) // (2 * rows),
-        )
-        y0, y1, right = max(row - 1, 0), min(row + 2, rows), 0
+        row, right = signed(index), 0
+        top = (2 * row * height + rows) // (2 * rows)
+        bottom = (2 * (row + 1) * height + rows) // (2 * rows)
+        colors, choices = np.zeros((3, simd.LANES), np.float32), np.empty(simd.LANES, np.int32)
         for column in range(columns):
             left, right = right, int((column + 1) / step_x + 0.5)
-            window = y0, y1, max(column - 1, 0), min(column + 2, columns)
-            plain = _is_plain(labels, *window, labels[row, column])
+            y0, x0 = max(row - 1, 0), max(column - 1, 0)
+            window = y0, min(row + 2, rows), x0, min(column + 2, columns)
+            if _is_plain(labels, *window, labels[row, column]):
+                for y in range(top, bottom):
+                    for x in range(left, right, simd.LANES):
+                        _fill(out, y, x, max(labels[row, column], 0))
+                continue
             for y in range(top, bottom):
-                for x in range(left, right):
-                    if plain:
-                        out[y, x] = max(labels[row, column], 0)
-                        continue
-                    place = (y + 0.5) * step_y - 0.5, (x + 0.5) * step_x - 0.5
-                    color = (
-                        signed(full[y, x, 0]),
-                        signed(full[y, x, 1]),
-                        signed(full[y, x, 2]),
-                    )
-                    out[y, x] = _most_alike(labels, small, window, place, color)
+                down = (y + 0.5) * step_y - 0.5 - y0
+                for start in range(left, right, simd.LANES):
+                    count = min(right - start, simd.LANES)
+                    for i in range(count):
+                        for c in range(3):
+                            colors[c, i] = full[np.uint64(y), np.uint64(start + i), c]
+                    across = simd.ramp() * step_x + ((start + 0.5) * step_x - 0.5 - x0)
+                    simd.store(choices, 0, _most_alike(labels, small, window, down, across, colors))
+                    for i in range(count):
+                        place = np.uint64(y0 + (choices[i] >> 2)), np.uint64(x0 + (choices[i] & 3))
+                        out[np.uint64(y), np.uint64(start + i)] = labels[place]
+
+
+@helper
+def _fill(out: Labels, y: int, start: int, label: int) -> None:
+    """A whole vector, where it fits. The next cells paint over the excess."""
+    if start + simd.LANES <= out.shape[1]:
+        simd.fill(out, (y, start), label)
+    else:
+        for x in range(start, out.shape[1]):
+            out[y, x] = label
