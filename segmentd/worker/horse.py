@@ -4,7 +4,9 @@ It reads jobs from a socket and answers with outcomes, both as JSON. Between job
 kernels, compiling any that are not cached, and reports how far it is.
 """
 
+import ctypes
 import logging
+import math
 import signal
 import sys
 import time
@@ -24,6 +26,9 @@ from segmentd.worker.settings import Settings
 from segmentd.worker.store import TallyingStore
 
 log = logging.getLogger("segmentd.horse")
+
+_LARGE_PIXELS = 4_000_000
+_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)  # glibc only.
 
 
 def main(connection: Connection) -> None:
@@ -57,6 +62,8 @@ def main(connection: Connection) -> None:
         report = HorseReport(outcome=outcome, written=store.written)
         connection.send_bytes(report.model_dump_json().encode())
         store.written.clear()
+        if _trim and math.prod(job.size) > _LARGE_PIXELS:
+            _trim(0)  # Or gaps in the heap would keep hundreds of megabytes from the system.
 
 
 def _progress() -> str:

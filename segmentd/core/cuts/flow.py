@@ -11,16 +11,21 @@ from segmentd.core.arrays import Bools1, Ints1, Ints2
 from segmentd.core.jit import helper, kernel
 
 _FAR = 2**30
-_NODES_PER_RISE = 5  # One rise for this many nodes, and all heights are measured anew.
+_NODES_PER_RISE = 4  # One rise for this many nodes, and all heights are measured anew.
 
 
 @kernel
 def source_side(heads: Ints2, spare: Ints2, supply: Ints1) -> Bools1:
     """The smallest source side of a minimum cut. `spare` and `supply` are used up.
 
-    Arc a of node n leads to `heads[n, a]`, whose arc a ^ 1 leads back; an absent arc leads to n
-    itself, with no capacity. `supply` is the capacity from the source, less that to the sink.
+    Arc a of node n leads to `heads[n, a]`, whose arc a ^ 1 leads back with the same capacity; an
+    absent arc leads to n itself, with none. `supply` is the capacity from the source, less that to
+    the sink.
     """
+    is_turned = supply.sum() > 0  # Excess that finds no taker is slow to give up, so have less.
+    if is_turned:
+        for node in range(len(supply)):
+            supply[node] = -supply[node]
     heights, order = np.empty_like(supply), np.empty(len(supply) + 1, np.int32)
     queue, waiting = np.empty(2 << int(np.log2(len(supply) + 1)), np.int32), 1
     while waiting:
@@ -30,7 +35,8 @@ def source_side(heads: Ints2, spare: Ints2, supply: Ints1) -> Bools1:
             queue[waiting] = order[place]
             waiting += supply[np.uint32(order[place])] > 0
         _discharge(heads, spare, supply, heights, queue, waiting)
-    _search(heads, spare, supply, 1, heights, order)
+    if not is_turned:
+        _search(heads, spare, supply, 1, heights, order)
     return heights < _FAR
 
 
