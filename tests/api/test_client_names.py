@@ -3,8 +3,9 @@ from pathlib import Path
 from hypothesis import given
 from hypothesis import strategies as st
 
-from segmentd.api.client.companions import MAP_SUFFIXES, find_companions
+from segmentd.api.client.companions import find_companions
 from segmentd.api.client.inputs import result_names
+from segmentd.api.suffixes import MAP_SUFFIXES
 
 ROOTS = st.sampled_from(["x", "y", "X", "p/x", "q/x", ".."])
 PLACES = st.builds(

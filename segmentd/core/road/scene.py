@@ -101,9 +101,10 @@ def weighted_mean(values: Array, weights: Array) -> Array:
 
 def _tone_curve(canvas: Rgb) -> Floats1:
     """In logarithms above black, a surface has the same contrasts in sun, shade, haze and dusk."""
-    lower = canvas[len(canvas) // 2 :: 3, ::3].mean(2)
-    black = min(np.percentile(canvas[::3, ::3].mean(2), 0.5), 0.7 * lower.mean())
-    exposure = lower.mean() - black
+    lower = np.mean(cv2.mean(canvas[len(canvas) // 2 :: 3])[:3])
+    sums = np.einsum("yxc->yx", canvas[::3, ::3], dtype=np.int16)
+    black = min(np.percentile(sums, 0.5) / 3, 0.7 * lower)
+    exposure = lower - black
     toe = 0.18 * exposure + 2
     levels = np.maximum(np.arange(256) - black + toe, toe / 2)
     return np.asarray(np.log(levels / (exposure + toe)), np.float32)
