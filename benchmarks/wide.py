@@ -139,6 +139,8 @@ def run(photos: Photos) -> None:
         for title, cases in families():
             heading(title, "Request", *(f"{size} MP" for size in SIZES), "Slowest", "Peak, GB")
             for case in cases:
+                for _ in range(2):  # Each worker loads models and libraries on first use.
+                    measure(client, pid, case, samples[0][0])
                 table = [[measure(client, pid, case, each) for each in kinds] for kinds in samples]
                 slowest = max(zip(table[-1], KINDS, strict=True), key=lambda x: x[0].seconds)[1]
                 memory = max(reading.peak_bytes for reading in table[-1]) / 1e9

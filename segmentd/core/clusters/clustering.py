@@ -18,6 +18,7 @@ from segmentd.core.maps.tables import look_up
 
 _RESTART_POINTS, _LEAST_SAMPLE, _FULL_SAMPLE = 160, 768, 2048  # For each cluster.
 _MAX_SAMPLE, _POINTS_PER_SAMPLED = 2**18, 25
+_MAX_EXACT = 2**15  # More points need hundreds of rounds to reach a fixed point.
 _RESTART_SURPRISE, _SAMPLE_SURPRISE = 1.15, 1.05
 _RESTART_TOLERANCE, _SAMPLE_TOLERANCE, _FULL_TOLERANCE, _EXACT_TOLERANCE = 3e-4, 2e-4, 4e-3, 1e-9
 _RETRIES, _MANY_CLUSTERS = 3, 48
@@ -58,7 +59,7 @@ def kmeans(points: Points, k: int, restarts: int, rng: np.random.Generator) -> C
         found = _through_sample(sample, middle, compete, rng)
         return found.centres, found.sse
 
-    if points.count <= _sample_size(k):
+    if points.count <= min(_sample_size(k), _MAX_EXACT):
         last = _Stage(few_points, _RESTART_SURPRISE, _EXACT_TOLERANCE, with_labels=True)
         return _without_gaps(points, _through_sample(points, last, compete, rng), k)
     size = min(max(points.count // _POINTS_PER_SAMPLED, _LEAST_SAMPLE * max(k, 4)), _sample_size(k))
@@ -69,7 +70,7 @@ def kmeans(points: Points, k: int, restarts: int, rng: np.random.Generator) -> C
 def refine(points: Points, centres: Floats2) -> Clustering:
     """Converge from the given centres. Clusters keep their numbers, even if they end up empty."""
     rng, size = np.random.default_rng(0), _sample_size(len(centres))
-    if points.count <= size:
+    if points.count <= min(size, _MAX_EXACT):
         return _converge(points, centres, _EXACT_TOLERANCE)
     near = _converge(_important_points(points, centres, size, rng), centres, _SAMPLE_TOLERANCE)
     return _converge(points, near.centres, _FULL_TOLERANCE)
