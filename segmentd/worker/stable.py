@@ -27,6 +27,8 @@ _TUNING = {
     "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
     # It also asks for huge pages. A large image otherwise spends a third of its time on faults.
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+    # Each thread would otherwise get a heap of its own, which is never given back.
+    "MALLOC_ARENA_MAX": "1",
 }
 
 
