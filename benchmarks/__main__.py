@@ -25,4 +25,5 @@ def main() -> None:
         importlib.import_module(f"benchmarks.{suite}").run(photos)
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -17,6 +17,7 @@ from segmentd.core.outputs.catalogue import OUTPUTS, Source
 from segmentd.core.picture import Picture
 from segmentd.core.requests import OutputRequest
 from segmentd.core.superpixels.slic import slic
+from segmentd.core.threads import bands, map_in_threads
 
 LABELS = 1000
 
@@ -71,7 +72,9 @@ def _all_scores(maps: tuple[Any, Any]) -> float | None:
 
 
 def _draw(painter: Any, pair: tuple[Any, Any]) -> Any:
-    return painter(Segmentation(pair[0], LABELS), pair[1])(slice(0, None))
+    paint, canvas = painter(Segmentation(pair[0], LABELS), pair[1]), np.empty_like(pair[1])
+    map_in_threads(lambda rows: np.copyto(canvas[rows], paint(rows)), bands(canvas.shape))
+    return canvas
 
 
 def render(name: str, labels: Any, count: int, rgb: Any) -> bytes:

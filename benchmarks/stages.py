@@ -1,9 +1,13 @@
 """Each stage around a method at 12 MP, beside the fastest library call that does its job."""
 
 import io
+import os
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from multiprocessing import get_context
 from typing import Any
+from unittest.mock import patch
 
 import cv2
 import imagecodecs
@@ -28,6 +32,7 @@ from segmentd.core.registry import Config
 from segmentd.core.stages.cleanup import clean
 from segmentd.core.stages.enlarge import enlarge
 from segmentd.core.stages.prepare import reduce, smooth
+from segmentd.worker.stable import TUNING
 
 Call = Callable[[], Any]
 Stage = tuple[str, Call, dict[str, Call]]  # Ours, and the libraries'.
@@ -35,6 +40,12 @@ _NO_LIMIT = 10**9
 
 
 def run(photos: Photos) -> None:
+    """In a process with a worker's allocator settings, from which the libraries gain as well."""
+    with patch.dict(os.environ, TUNING), ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        pool.submit(_compare, photos).result()
+
+
+def _compare(photos: Photos) -> None:
     sample = Sample("photo", 12, [photo.rgb for photo in photos.large(12)])
     rgb = read_picture(sample.file, _NO_LIMIT).rgb
     pieces = segment(Picture(rgb), Config.parse({"method": "slic", "n_segments": 100})).labels

@@ -17,7 +17,7 @@ _THREAD_VARIABLES = (
     "OPENBLAS_NUM_THREADS",
     "OPENCV_FOR_THREADS_NUM",
 )
-_TUNING = {
+TUNING = {
     # Long enough to bridge the gap between two parallel loops, and short enough to share cores.
     "GOMP_SPINCOUNT": "2000",
     # Idle BLAS threads would spin on the cores that numba's need next, doubling a click's time.
@@ -41,7 +41,7 @@ class HorseDiedError(Exception):
 class Stable:
     def __init__(self, settings: Settings) -> None:
         threads = dict.fromkeys(_THREAD_VARIABLES, str(settings.threads))
-        self._environment = {**_TUNING, **os.environ, **threads}
+        self._environment = {**TUNING, **os.environ, **threads}
         self._backoff = Backoff()
         self.written: dict[str, int] = {}  # By the job whose outcome came last.
         self._start()

@@ -76,12 +76,17 @@ def refine(points: Points, centres: Floats2) -> Clustering:
     return _converge(points, near.centres, _FULL_TOLERANCE)
 
 
-def quantize(points: Points, count: int, rng: np.random.Generator) -> Ints1:
-    """Group the points around well-spread seeds, in a single pass unless some are missed."""
+def quantize(
+    points: Points, count: int, rng: np.random.Generator, tolerance: float = math.inf
+) -> Ints1:
+    """Group the points around well-spread seeds, in a single pass unless some are missed.
+
+    With a `tolerance`, the seeds first settle that far on a sample.
+    """
     if distinct := _distinct(points, count):
-        return look_up(quantize(distinct, count, rng), distinct.places)
+        return look_up(quantize(distinct, count, rng, tolerance), distinct.places)
     sample = points if points.count <= 32 * count else points.sample_evenly(32 * count, rng)
-    seeds, _ = lloyd.restart(*sample.fields, rng.random((1, count, 1)), math.inf)
+    seeds, _ = lloyd.restart(*sample.fields, rng.random((1, count, 1)), tolerance)
     return _without_gaps(points, _converge(points, seeds, math.inf), count).labels
 
 

@@ -66,7 +66,7 @@ class Scene:
         gather, spread = _blending(cues.edges, cues.lengths, openness, pools, shares)
         return cls(
             labels, shares, places.astype(np.float32), looks, np.hstack(bins), np.hstack(traits),
-            regions, cues.edges, barriers, *_arrays(gather), *_arrays(spread),
+            regions, cues.edges, barriers, *gather, *spread,
         )  # fmt: skip
 
     def blending(self) -> tuple[Any, Any]:
@@ -82,14 +82,13 @@ class Scene:
         )
 
 
-Links = tuple[
-    Any, Any, Any
-]  # Superpixels, the groups that they belong to, and their weights there.
+Links = tuple[Any, Any, Any]  # Superpixels, the groups that they belong to, and their weights.
+Matrix = tuple[Ints1, Ints1, Floats1]  # Compressed rows: their starts, the columns, the values.
 
 
 def _blending(
     edges: Ints2, lengths: Floats1, openness: Any, pools: list[Links], shares: Floats1
-) -> tuple[Any, Any]:
+) -> tuple[Matrix, Matrix]:
     """Over like neighbours once and twice, over all neighbours twice, and over each pool."""
     count = len(shares)
     nodes, ones = np.arange(count), np.ones(count)
@@ -103,18 +102,18 @@ def _blending(
     gather = [(hubs + start, n, w) for (hubs, n, w), start in zip(gathers, starts, strict=False)]
     spreads = zip([(nodes, nodes, ones), like, around, *pools], [0, *starts], strict=False)
     spread = [(n * VIEWS + view, g + start, w) for view, ((n, g, w), start) in enumerate(spreads)]
-    return _matrix(gather, (starts[-1], count)), _matrix(spread, (count * VIEWS, starts[-1]))
+    return _matrix(gather, starts[-1]), _matrix(spread, count * VIEWS)
 
 
 def _normalized(groups: Any, weights: Any) -> Any:
     return weights / np.bincount(groups, weights)[groups]
 
 
-def _matrix(parts: list[Links], shape: tuple[int, int]) -> Any:
-    from scipy.sparse import csr_array
-
+def _matrix(parts: list[Links], height: int) -> Matrix:
     rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
-    return csr_array((values, (rows, columns)), shape)
+    order = np.argsort(rows.astype(np.min_scalar_type(height)), kind="stable")  # A radix sort.
+    starts = np.bincount(rows + 1, minlength=height + 1).cumsum(dtype=np.int32)
+    return starts, columns.astype(np.int32).take(order), values.astype(np.float32).take(order)
 
 
 def _wholly(groups: Ints1) -> Links:
@@ -129,7 +128,7 @@ def _partly(weights: Any) -> Links:
 def _clusters(looks: Floats2, places: Any) -> Ints1:
     """Superpixels that look alike, and lie in one part of the image."""
     points = Points.of((100 * np.hstack([looks, 4 * places / max(places.max(), 1)])).T)
-    return clustering.kmeans(points, _CLUSTERS, 1, np.random.default_rng(0)).labels
+    return clustering.quantize(points, _CLUSTERS, np.random.default_rng(0), tolerance=0.005)
 
 
 def _cells(places: Any) -> Any:
@@ -137,8 +136,3 @@ def _cells(places: Any) -> Any:
     scaled = places * min(_GRID_CELLS**0.5, _GRID_CELLS / 2 / places.max())
     x, y = ((1 - np.abs(v[:, None] - np.arange(int(v.max()) + 2))).clip(0) for v in scaled.T)
     return (x[:, :, None] * y[:, None]).reshape(len(places), -1)
-
-
-def _arrays(matrix: Any) -> tuple[Ints1, Ints1, Floats1]:
-    starts, columns = matrix.indptr.astype(np.int32), matrix.indices.astype(np.int32)
-    return starts, columns, matrix.data.astype(np.float32)

@@ -28,9 +28,9 @@ class CutoutParams(MethodParams, frozen=True):
 
 
 class _CoarseParams(RegionsParams, frozen=True):
-    """A large box is judged better, and sooner, with fewer superpixels. Small objects need all."""
+    """A large box is judged as well, and sooner, with fewer superpixels. Small objects need all."""
 
-    working_pixels = 110_000
+    working_pixels = 100_000
 
 
 def _run(picture: Picture, _params: CutoutParams) -> Segmentation:

@@ -18,6 +18,7 @@ from segmentd.core.threads import in_bands
 
 Model = Literal["L", "RGB", "CMYK", "P"]
 _PNG_COLOR_OFFSET, _PNG_PALETTE = 25, 3
+_JPEG_END = b"\xff\xd9"
 # For each EXIF orientation: whether to transpose, then OpenCV's code for the flip.
 _TURNS = {2: (0, 1), 3: (0, -1), 4: (0, 0), 5: (1, None), 6: (1, 1), 7: (1, -1), 8: (1, 0)}
 
@@ -46,16 +47,13 @@ def read_raster(data: bytes, header: Header, name: str) -> Raster:
 
 
 def _read_ordinary(data: bytes, header: Header) -> tuple[Raster, Any]:
-    image: Image.Image = Image.open(io.BytesIO(data), formats=[header.format])
+    image: Image.Image = Image.open(file := io.BytesIO(data), formats=[header.format])
     if image.width * image.height != header.pixels:
         raise ValueError("The size that passed the limit is not the one to be decoded.")
     frames, profile = getattr(image, "is_animated", False), image.info.get("icc_profile")
     if header.format in ("JPEG", "WEBP") and image.mode == "RGB" and not frames:
-        # OpenCV runs the same codecs, and spares the copy out of Pillow's four bytes a pixel.
-        flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
-        rgb = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
-        if rgb is None or rgb.shape[1::-1] != image.size:
-            raise ValueError("OpenCV could not decode it.")
+        # These are Pillow's codecs, without the copy out of its four bytes a pixel.
+        rgb = _decode_rgb(data, header.format, file.tell())
         return Raster(rgb, "RGB", icc_profile=profile), orientation_of(image)
     image.load()  # This turns a TIFF upright and drops its tag, so the tag is read afterwards.
     orientation, alpha, palette = orientation_of(image), None, None
@@ -72,6 +70,14 @@ def _read_ordinary(data: bytes, header: Header) -> tuple[Raster, Any]:
         model = "CMYK"
     samples = np.asarray(image if image.mode == model else image.convert(model))
     return Raster(samples, model, alpha, palette, profile, frames), orientation
+
+
+def _decode_rgb(data: bytes, format: str, end_of_header: int) -> NDArray[Any]:
+    if format == "WEBP":
+        return imagecodecs.webp_decode(data, hasalpha=False)
+    if data.rfind(_JPEG_END) < end_of_header:  # libjpeg would paint what is missing grey.
+        raise EOFError
+    return imagecodecs.jpeg8_decode(data, outcolorspace="RGB")
 
 
 def _read_png(data: bytes) -> tuple[Raster, Any]:

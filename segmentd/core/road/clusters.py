@@ -1,15 +1,17 @@
 """Colour clusters of the superpixels, under the settings that suit the photo best."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from segmentd.core.arrays import Floats1, Ints1, Rgb
 from segmentd.core.clusters import clustering
+from segmentd.core.clusters.points import Points
 from segmentd.core.params import ColorSpace, PrepareParams, Smoothing
 from segmentd.core.picture import Picture
-from segmentd.core.pixels.features import measure
+from segmentd.core.pixels.spaces import SPACES, coordinates
 from segmentd.core.road.scene import Scene
 from segmentd.core.stages.prepare import smooth
 
@@ -36,10 +38,12 @@ class Clusters:
         self, belief: Floats1, color_space: ColorSpace | None = None, k: int | None = None
     ) -> Settings:
         """One setting after another, the one whose clusters best tell road from the rest."""
+        variation = len(belief) * (belief.var() + 1e-9)
 
+        @cache
         def loss(settings: Settings) -> float:
-            unexplained = np.var(belief - self.road_shares(settings, belief))
-            return float(unexplained / (belief.var() + 1e-9)) + _COST_OF_A_CLUSTER * settings.k
+            unexplained = np.square(belief - self.road_shares(settings, belief)).sum()
+            return float(unexplained / variation) + _COST_OF_A_CLUSTER * settings.k
 
         spaces = [color_space] if color_space else _SPACES
         best = min((Settings(space) for space in spaces), key=loss)
@@ -53,8 +57,9 @@ class Clusters:
 
     def labels(self, settings: Settings) -> Ints1:
         if settings not in self._labels:
-            colors = Picture(self._smoothed(settings.smoothing))
-            points = measure(colors, "color", settings.color_space).points
+            colors = coordinates(self._smoothed(settings.smoothing), settings.color_space)
+            steps = np.array(SPACES[settings.color_space].steps, np.float32)
+            points = replace(Points.of(colors[0].T), scales=steps)
             rng = np.random.default_rng(self.seed)
             self._labels[settings] = clustering.kmeans(points, settings.k, 1, rng).labels
         return self._labels[settings]

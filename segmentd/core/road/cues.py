@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 import cv2
 import numpy as np
 
+from segmentd.core import simd
 from segmentd.core.arrays import Floats1, Floats2, Ints2
 from segmentd.core.jit import kernel
 from segmentd.core.pixels.planes import Array
@@ -102,21 +103,27 @@ def _paths(scene: Scene, belief: Floats1, scores: Floats2) -> Iterator[Array]:
     yield from (inside, inside / (inside + outside + 1e-9))
 
 
-@kernel
 def shorten(edges: Ints2, costs: Floats2, distances: Floats2) -> None:
-    """Bellman-Ford in each column. Edges lie in raster order, so a few sweeps each way suffice."""
-    changed, last = True, len(edges) - 1
-    while changed:
-        changed = False
+    """Bellman-Ford in each column, of which there are up to `simd.LANES`."""
+    wide_costs, wide = (
+        np.zeros((len(each), simd.LANES), np.float32) for each in (costs, distances)
+    )
+    columns = np.s_[:, : costs.shape[1]]
+    wide_costs[columns], wide[columns] = costs, distances
+    _sweep(edges, wide_costs, wide)
+    distances[:] = wide[columns]
+
+
+@kernel
+def _sweep(edges: Ints2, costs: Floats2, distances: Floats2) -> None:
+    """Edges lie in raster order, so a few sweeps each way suffice."""
+    last, gain = len(edges) - 1, simd.splat(1)
+    while simd.total(gain) > 0:
+        gain = simd.splat(0)
         for step in range(2 * len(edges)):
-            edge = np.uint32(min(step, 2 * last + 1 - step))
-            first, second = np.uint32(edges[edge, 0]), np.uint32(edges[edge, 1])
-            for kind in range(costs.shape[1]):
-                one, other, cost = (
-                    distances[first, kind],
-                    distances[second, kind],
-                    costs[edge, kind],
-                )
-                distances[first, kind] = min(one, other + cost)
-                distances[second, kind] = min(other, one + cost)
-                changed |= (other + cost < one) | (one + cost < other)
+            edge = min(step, 2 * last + 1 - step)
+            first, second, cost = edges[edge, 0], edges[edge, 1], simd.load(costs, (edge, 0))
+            one, other = simd.load(distances, (first, 0)), simd.load(distances, (second, 0))
+            gain = simd.if_less(other + cost, one, 1, simd.if_less(one + cost, other, 1, gain))
+            simd.store(distances, (first, 0), simd.minimum(one, other + cost))
+            simd.store(distances, (second, 0), simd.minimum(other, one + cost))

@@ -217,9 +217,11 @@ def test_a_pngs_orientation_may_follow_its_pixels(pixels):
     np.testing.assert_array_equal(read(late).rgb[..., 0], np.rot90(SMALL[..., 0], -1))
 
 
-@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"subsampling": 0}])
+@pytest.mark.parametrize(
+    "options", [{}, {"progressive": True}, {"subsampling": 0}, {"keep_rgb": True}]
+)
 def test_a_jpeg_has_pillows_pixels_whatever_follows_it(options):
-    file = saved(CAT, "JPEG", **options)
+    file = saved(CAT, "JPEG", comment=saved(SMALL, "JPEG"), **options)  # As a thumbnail lies.
     np.testing.assert_array_equal(read(file + b"a motion photo's video").rgb, opened(file))
     with pytest.raises(InputError, match="truncated"):
         read(file[:-500])
