@@ -364,7 +364,8 @@ def test_a_terminal_shows_progress_and_an_interrupt_keeps_what_is_done(run, rela
     relay.alter = alter
     screen, terminal = pty.openpty()
     command = [SEGMENTD, "run", "in", "-m", "kmeans", "-o", "out", "-j", "1", "--url", relay.url]
-    with subprocess.Popen(command, stderr=terminal, env=environment() | {"TERM": "xterm"}) as child:
+    command = ["env", "--default-signal=INT", "TERM=xterm", *command]  # Background jobs ignore it.
+    with subprocess.Popen(command, stderr=terminal, env=environment()) as child:
         until(lambda: sum(uploads) == 2)
         child.send_signal(signal.SIGINT)
         assert child.wait(10) == 130
